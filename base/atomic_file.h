@@ -1,0 +1,27 @@
+/* A file that appears whole or not at all. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+struct atomic_file {
+    int fd;        /* read-write */
+    int directory; /* borrowed; opened for reading, so that it can be synced */
+    char temporary[32];
+};
+
+#define ATOMIC_FILE_INIT ((struct atomic_file){.fd = -1, .directory = -1})
+
+enum atomic_flags {
+    ATOMIC_DURABLE = 1,    /* sync the file and its directory */
+    ATOMIC_NO_REPLACE = 2, /* -EEXIST if the name is taken */
+};
+
+int atomic_file_open(struct atomic_file *file, int directory, mode_t mode);
+int atomic_file_commit(struct atomic_file *file, const char *name, unsigned flags);
+/* Closes the file, and removes it unless it was committed. Suits CLEANUP(). */
+void atomic_file_close(struct atomic_file *file);
+
+/* All three steps, durably. */
+int atomic_file_write(int directory, const char *name, mode_t mode, const void *bytes, size_t size);

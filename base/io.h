@@ -1,0 +1,28 @@
+/* Whole reads and writes, and cordon's own files. Paths beneath a mount's root never come here:
+ * they go through constraints/door.h. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+int io_write_all(int fd, const void *bytes, size_t size);
+int io_pwrite_all(int fd, const void *bytes, size_t size, off_t offset);
+/* Short only at the end of the file. */
+ssize_t io_read_full(int fd, void *bytes, size_t size);
+ssize_t io_pread_full(int fd, void *bytes, size_t size, off_t offset);
+
+/* Read to the end into a malloc'ed, NUL-terminated buffer; -EFBIG past `limit`. `size` may be
+ * NULL. */
+int io_read_to_end(int fd, size_t limit, char **out, size_t *size);
+int io_read_file(int directory, const char *path, size_t limit, char **out, size_t *size);
+/* One write to a file that exists, as /proc and cgroups want. */
+int io_write_setting(int directory, const char *path, const char *text);
+
+/* mkdir -p */
+int io_make_directories(const char *path, mode_t mode);
+/* rm -rf at any depth, through unwritable directories too. Follows no link, and stops with -EXDEV
+ * at a mount point. A missing `name` is no error. */
+int io_remove_tree(int directory, const char *name);
+
+/* Closes every descriptor above 2 but those listed; negative ones are ignored. */
+int io_close_others(const int *keep, size_t count);

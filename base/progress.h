@@ -1,0 +1,18 @@
+/* A progress bar on stderr. It shows only on a terminal, without -q, and once the work has lasted
+ * half a second. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct progress {
+    const char *label;    /* borrowed; cordon's own words, as it is not escaped */
+    uint64_t total, done; /* bytes; a total of 0 is unknown */
+    uint64_t next_draw_ms;
+    bool enabled, drawn;
+};
+
+struct progress progress_start(const char *label, uint64_t total);
+void progress_add(struct progress *bar, uint64_t bytes);
+/* Erases the bar. Suits CLEANUP(). */
+void progress_end(struct progress *bar);

@@ -1,0 +1,35 @@
+/* The validated relative path: the only form in which a name reaches a store. */
+#pragma once
+
+#include "base/error.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Names joined by single slashes, none of them empty, "." or "..". The root is "". */
+struct path {
+    size_t length;
+    char text[PATH_MAX];
+};
+
+enum path_flags {
+    PATH_REFUSE_BACKSLASH = 1, /* for names that a user of any system typed */
+};
+
+/* The one parser of names from outside. Accepts "./a", "a//b" and "a/". Refusals have the codes
+ * "absolute_path" (also C:\x), "path_traversal", "invalid_path" and "path_too_long". */
+int path_parse(const char *text, size_t length, unsigned flags, struct path *out,
+               struct error *error);
+
+void path_set_root(struct path *path);
+void path_copy(struct path *to, const struct path *from);
+/* Appends one name. -EINVAL if it is no single name, -ENAMETOOLONG if it does not fit. */
+int path_push(struct path *path, const char *name);
+/* Drops the last name, if there is one. */
+void path_pop(struct path *path);
+
+const char *path_name(const struct path *path);
+size_t path_depth(const struct path *path);
+/* Also true if they are equal. */
+bool path_is_within(const struct path *path, const struct path *directory);

@@ -1,0 +1,8 @@
+/* The store of a host directory. Its freshness is STORE_WATCHED; the caller may change that, and
+ * sees_opens, before serving it. */
+#pragma once
+
+#include "fs/store.h"
+
+/* Duplicates `root`, which may be an O_PATH descriptor. */
+int directory_store_new(int root, bool read_only, struct store **out);

@@ -1,0 +1,60 @@
+/* A store behind its constraints. The FUSE front, the file commands and packing reach a store
+ * through this alone. Each operation is the store's of the same name, judged first; a refusal is
+ * logged, and gives the errno of docs/semantics.md. Safe to call from several threads: operations
+ * that change names exclude each other, so that no verdict is stale when it is acted on. */
+#pragma once
+
+#include "constraints/policy.h"
+#include "fs/store.h"
+
+struct guard;
+
+/* Borrows all three. `audit` is the log's descriptor, or -1. */
+int guard_new(struct store *store, struct policy *policy, int audit, struct guard **out);
+void guard_free(struct guard *guard);
+DEFINE_CLEANUP(struct guard *, guard_free)
+
+/* For its traits, and for close(), stat_file(), sync() and statfs(), which need no verdict. */
+struct store *guard_store(const struct guard *guard);
+
+/* The refusal that ended this thread's latest operation, or NULL if that was not refused. */
+const struct refusal *guard_last_refusal(void);
+
+struct guard_stat {
+    struct store_stat file; /* the true mode: the front clears the bits of a denied file */
+    enum verdict verdict;   /* never hide */
+};
+
+/* The verdict on a path that need not exist, git's rules included. Logs nothing. */
+enum verdict guard_explain(struct guard *guard, const struct path *path, mode_t type,
+                           struct refusal *why);
+/* Tells the guard that the host may have changed `path`; NULL stands for anything. */
+void guard_host_changed(struct guard *guard, const struct path *path);
+
+int guard_stat(struct guard *guard, const struct path *path, struct guard_stat *out);
+/* Leaves out what is hidden. */
+int guard_list(struct guard *guard, const struct path *path, store_visitor *visit, void *context);
+int guard_read_link(struct guard *guard, const struct path *path, char target[PATH_MAX]);
+int guard_open(struct guard *guard, const struct path *path, int flags, struct store_file **out);
+
+int guard_create(struct guard *guard, const struct path *path, mode_t mode,
+                 struct store_file **out);
+int guard_make(struct guard *guard, const struct path *path, mode_t mode);
+int guard_symlink(struct guard *guard, const struct path *path, const char *target);
+int guard_link(struct guard *guard, const struct path *from, const struct path *to);
+/* What is at `to` afterwards may be a new inode: vetted git configuration is. */
+int guard_rename(struct guard *guard, const struct path *from, const struct path *to,
+                 unsigned flags);
+int guard_remove(struct guard *guard, const struct path *path, bool directory);
+
+/* These take the file's present name, and judge it anew. `path` is NULL for a file that has lost
+ * its last name; the caller then vouches that its verdict allowed the operation. */
+ssize_t guard_read(struct guard *guard, const struct path *path, struct store_file *file,
+                   void *bytes, size_t size, off_t offset);
+ssize_t guard_write(struct guard *guard, const struct path *path, struct store_file *file,
+                    const void *bytes, size_t size, off_t offset);
+int guard_allocate(struct guard *guard, const struct path *path, struct store_file *file, int mode,
+                   off_t offset, off_t size);
+/* `file` may be NULL. */
+int guard_change(struct guard *guard, const struct path *path, struct store_file *file,
+                 const struct store_change *change);

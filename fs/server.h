@@ -1,0 +1,32 @@
+/* The FUSE front: serves one guarded store on one FUSE connection, in a process of its own. */
+#pragma once
+
+#include "base/error.h"
+#include "fs/guard.h"
+
+/* Mount with "default_permissions", on which deny rests. */
+
+/* Requests on the control socket are one byte, and are answered with the same byte. */
+enum server_request {
+    /* Answered once the kernel has dropped all that the host changed before the request. */
+    SERVER_SETTLE = 's',
+};
+
+struct server_settings {
+    const char *name; /* for messages */
+    int fuse;         /* /dev/fuse, mounted already; the server takes it over */
+    /* A message socket, or -1. When its peer closes it, the server stops. */
+    int control;
+    /* The mount's own root (O_PATH), or -1. With it, the server warms the kernel's caches by
+     * walking the mount, at low priority. It needs leave to read there. */
+    int mount_root;
+    /* The user and group as the mount's user namespace knows them. Every file is shown as theirs,
+     * since no other is mapped there; the host still decides access. */
+    uid_t uid;
+    gid_t gid;
+};
+
+/* Returns when the mount or the control socket is gone, with every file closed. Sets the umask to
+ * 0, starts threads, and uses /proc/self/fd and inotify. With -v it logs, at the end,
+ * "NAME: N requests (LOOKUP n, ...), N nodes, peak N KiB". */
+int server_run(struct guard *guard, const struct server_settings *settings, struct error *error);

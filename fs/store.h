@@ -1,0 +1,118 @@
+/* The store interface: files by validated path. A store knows nothing of FUSE or of rules, and
+ * never follows a link. Operations return 0 or a negative errno, may block, and are called from
+ * several threads at once. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "constraints/path.h"
+
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+struct store;
+/* An open regular file. It follows renames and outlives its names. Each store defines it as it
+ * likes, and casts. */
+struct store_file;
+
+/* Device, inode and birth together identify a file for as long as it exists, across renames. */
+struct store_stat {
+    struct stat st;
+    uint64_t birth; /* tells a reused inode number apart; 0 if numbers are never reused */
+};
+
+struct store_entry {
+    const char *name;
+    mode_t type; /* S_IF* */
+    ino_t inode;
+};
+
+/* Never given "." or "..". It may call the store. A result other than 0 ends the listing, and is
+ * what list() returns. */
+typedef int store_visitor(void *context, const struct store_entry *entry);
+
+enum store_change_fields {
+    CHANGE_MODE = 1,
+    CHANGE_OWNER = 2,
+    CHANGE_SIZE = 4,
+    CHANGE_TIMES = 8,
+};
+
+struct store_change {
+    unsigned fields;
+    mode_t mode;
+    uid_t uid; /* -1 keeps it */
+    gid_t gid;
+    off_t size;
+    struct timespec times[2]; /* as for utimensat() */
+};
+
+/* A read-only store leaves everything from create() on NULL. In a writable one, a NULL symlink(),
+ * link() or allocate() means that it has no such thing. */
+struct store_ops {
+    void (*free)(struct store *store);
+    int (*stat)(struct store *store, const struct path *path, struct store_stat *out);
+    int (*list)(struct store *store, const struct path *path, store_visitor *visit, void *context);
+    int (*read_link)(struct store *store, const struct path *path, char target[PATH_MAX]);
+    int (*statfs)(struct store *store, struct statvfs *out);
+    /* `flags` is O_RDONLY, O_WRONLY or O_RDWR; with sees_opens, also O_TRUNC. */
+    int (*open)(struct store *store, const struct path *path, int flags, struct store_file **out);
+    /* The last close of one open(): FUSE's RELEASE. */
+    void (*close)(struct store *store, struct store_file *file);
+    int (*stat_file)(struct store *store, struct store_file *file, struct store_stat *out);
+    /* Short only at the end of the file. */
+    ssize_t (*read)(struct store *store, struct store_file *file, void *bytes, size_t size,
+                    off_t offset);
+    /* Optional: a descriptor, borrowed from `file`, that holds its bytes from *offset on. */
+    int (*descriptor)(struct store *store, struct store_file *file, off_t *offset);
+
+    /* A new regular file, open for reading and writing; -EEXIST if the name is taken. */
+    int (*create)(struct store *store, const struct path *path, mode_t mode,
+                  struct store_file **out);
+    /* A directory, FIFO or socket, by the type in `mode`. */
+    int (*make)(struct store *store, const struct path *path, mode_t mode);
+    int (*symlink)(struct store *store, const struct path *path, const char *target);
+    int (*link)(struct store *store, const struct path *from, const struct path *to);
+    /* `flags` are renameat2()'s. */
+    int (*rename)(struct store *store, const struct path *from, const struct path *to,
+                  unsigned flags);
+    int (*remove)(struct store *store, const struct path *path, bool directory);
+    /* Acts on `file` if there is one, else on `path`. */
+    int (*change)(struct store *store, const struct path *path, struct store_file *file,
+                  const struct store_change *change);
+    /* An offset of STORE_APPEND writes at the end, wherever that is by now. */
+    ssize_t (*write)(struct store *store, struct store_file *file, const void *bytes, size_t size,
+                     off_t offset);
+    int (*allocate)(struct store *store, struct store_file *file, int mode, off_t offset,
+                    off_t size);
+    /* Acts on `file` if there is one, else on the directory at `path`. */
+    int (*sync)(struct store *store, const struct path *path, struct store_file *file,
+                bool data_only);
+};
+
+#define STORE_APPEND ((off_t)-1)
+
+/* How the kernel's caches of a store stay true. */
+enum store_freshness {
+    STORE_PRIVATE, /* nothing changes but through this mount: cached for good */
+    STORE_WATCHED, /* a host directory: cached until inotify says otherwise */
+    STORE_POLLED,  /* cached for timeout_ms; a new size or mtime then drops a file's pages */
+};
+
+/* The first member of each store's own struct. */
+struct store {
+    const struct store_ops *ops;
+    enum store_freshness freshness;
+    unsigned timeout_ms;
+    int root; /* with STORE_WATCHED, the directory to watch */
+    /* Each open and last close in the sandbox is one open() and close(), at a round trip each.
+     * Otherwise the front opens files when it must, and closes them when they are idle. */
+    bool sees_opens;
+    bool slow; /* operations wait for a network, so they run side by side */
+};
+
+static inline void store_free(struct store *store)
+{
+    store->ops->free(store);
+}
+DEFINE_CLEANUP(struct store *, store_free)

@@ -1,0 +1,108 @@
+/* The launcher's interface: one description of a sandbox, and the engines that can build it. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+    EXIT_TIMED_OUT = 124,
+    EXIT_CORDON_FAILED = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127
+};
+
+struct sandbox_mount {
+    const char *inside;
+    bool read_only;
+};
+
+struct sandbox_bind {
+    char *host, *inside;
+    bool writable, device;
+};
+
+/* A file that cordon writes into the sandbox, such as git's settings. */
+struct sandbox_file {
+    char *inside, *content;
+};
+
+/* Each 0 is no limit. */
+struct sandbox_limits {
+    uint64_t memory, pids;
+    uint64_t millicpus;
+    uint64_t tmp_size; /* of /tmp, and of a fresh home */
+    /* Defaults that the user did not ask for: dropped where the machine cannot enforce them. */
+    bool memory_is_default, pids_is_default;
+};
+
+/* Borrowed by the engine for the sandbox's whole life. */
+struct sandbox_spec {
+    const char *name;           /* of a named sandbox, else NULL */
+    struct strings argv;        /* empty: no command; the sandbox lives until it is killed */
+    struct strings environment; /* complete, as NAME=VALUE */
+    const char *cwd;
+    const char *home;      /* its path inside */
+    const char *kept_home; /* the host directory behind it; NULL for a fresh one */
+    ARRAY(struct sandbox_mount) mounts;
+    ARRAY(struct sandbox_bind) binds;
+    ARRAY(struct sandbox_file) files;
+    struct strings covers; /* system paths to cover */
+    bool host_network;
+    struct sandbox_limits limits;
+    const char *image, *runtime; /* for containers */
+    bool never_pull;
+};
+
+/* What the engine asks of the supervisor while it builds the sandbox. */
+struct sandbox_hooks {
+    void *context;
+    /* Starts the server of spec->mounts[index]. Borrows `fuse` and `mount_root` (O_PATH, or -1).
+     * `uid` and `gid` are the user's in the namespace that mounted. */
+    int (*serve)(void *context, size_t index, int fuse, int mount_root, uid_t uid, gid_t gid,
+                 struct error *error);
+    /* Called before the command starts, if not NULL and the network is cut. Takes over `sockets`,
+     * a message socket to the socket factory inside: see launcher/net/factory.h. */
+    int (*connect_network)(void *context, int sockets, struct error *error);
+};
+
+/* A further command in a running sandbox, under every layer again. */
+struct sandbox_command {
+    char *const *argv, *const *environment;
+    const char *cwd;
+    int stdio[3];  /* borrowed */
+    bool terminal; /* stdio[0] is a new pty's slave, to become the controlling terminal */
+};
+
+struct sandbox_result {
+    int exit_code; /* 128+N for a signal */
+    bool out_of_memory;
+};
+
+/* A sandbox, or one command in it; the first member of the engine's own struct. */
+struct sandbox_process {
+    const struct engine *engine;
+    int done; /* polls readable once it has ended */
+};
+
+struct engine {
+    const char *name;
+    /* Builds the sandbox and starts its command on descriptors 0, 1 and 2, or fails with nothing
+     * run. The sandbox dies with the caller, however that dies. */
+    int (*start)(const struct sandbox_spec *spec, const struct sandbox_hooks *hooks,
+                 struct sandbox_process **out, struct error *error);
+    int (*exec)(struct sandbox_process *sandbox, const struct sandbox_command *command,
+                struct sandbox_process **out, struct error *error);
+    /* Signals the command. SIGKILL ends all its descendants, also those that called setsid(). */
+    int (*signal)(struct sandbox_process *process, int number);
+    /* Waits for the end, and frees `process`. Of a sandbox, nothing is left: no process, no mount.
+     */
+    int (*finish)(struct sandbox_process *process, struct sandbox_result *result,
+                  struct error *error);
+};
+
+extern const struct engine jail_engine;
+extern const struct engine podman_engine __attribute__((weak));
+extern const struct engine docker_engine __attribute__((weak));
