@@ -1,0 +1,69 @@
+#include "constraints/door.h"
+
+#include "base/cleanup.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+/* The kernel answers EAGAIN when a rename or a mount raced with the walk. */
+enum { DOOR_ATTEMPTS = 32 };
+
+static int open_beneath(int root, const struct path *path, int flags, mode_t mode)
+{
+    struct open_how how = {
+        .flags = (unsigned)(flags | O_CLOEXEC),
+        .mode = mode,
+        .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_MAGICLINKS,
+    };
+    const char *text = path->length ? path->text : ".";
+    int fd = -EAGAIN;
+    for (int attempt = 0; attempt < DOOR_ATTEMPTS && (fd == -EAGAIN || fd == -EINTR); attempt++)
+        fd = or_errno(syscall(SYS_openat2, root, text, &how, sizeof(how)));
+    return fd;
+}
+
+int door_locate(int root, const struct path *path)
+{
+    return open_beneath(root, path, O_PATH | O_NOFOLLOW, 0);
+}
+
+int door_parent(int root, const struct path *path)
+{
+    struct path parent;
+    path_copy(&parent, path);
+    path_pop(&parent);
+    return open_beneath(root, &parent, O_PATH | O_DIRECTORY, 0);
+}
+
+int door_open_directory(int root, const struct path *path)
+{
+    return open_beneath(root, path, O_RDONLY | O_DIRECTORY, 0);
+}
+
+int door_open_file(int root, const struct path *path, int flags)
+{
+    AUTO_CLOSE int located = door_locate(root, path);
+    return located < 0 ? located : door_reopen(located, flags);
+}
+
+int door_reopen(int fd, int flags)
+{
+    struct stat st;
+    if (fstat(fd, &st) < 0)
+        return -errno;
+    if (!S_ISREG(st.st_mode))
+        return S_ISLNK(st.st_mode) ? -ELOOP : S_ISDIR(st.st_mode) ? -EISDIR : -EINVAL;
+
+    /* This names the inode that was just checked, whatever has become of its path. */
+    char name[32];
+    (void)snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
+    return or_errno(open(name, (flags & ~(O_NOFOLLOW | O_CREAT | O_EXCL)) | O_CLOEXEC));
+}
+
+int door_create_file(int root, const struct path *path, mode_t mode)
+{
+    return open_beneath(root, path, O_RDWR | O_CREAT | O_EXCL, mode & ACCESSPERMS);
+}
