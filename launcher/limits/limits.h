@@ -1,0 +1,27 @@
+/* --memory, --cpus and --pids for a jail. Only cgroup v2 is used, only where it is delegated to the
+ * user, and only for the sandbox's own processes. An ordinary user's --pids needs no cgroup. */
+#pragma once
+
+#include "launcher/sandbox.h"
+
+struct limits;
+
+/* In the supervisor, once the jail's init exists, and before that forks or unshares its cgroup
+ * namespace. Puts `init` under the limits, or fails with the reason; a default that the machine
+ * cannot enforce is dropped. With nothing to do it makes no system call, and *out is NULL, which
+ * the other functions accept. */
+int limits_impose(const struct sandbox_limits *wanted, pid_t init, struct limits **out,
+                  struct error *error);
+
+/* Inside the jail's user namespace, in each command's process before exec: RLIMIT_NPROC. */
+int limits_restrict_self(const struct sandbox_limits *wanted);
+
+/* For a process that joins by setns(), before it forks. Children of init need nothing, and are the
+ * better way: from a login session, the kernel may refuse this move. */
+int limits_admit(const struct limits *limits, pid_t process, struct error *error);
+
+/* How many processes the kernel has killed for memory so far. It stays readable after init ends. */
+uint64_t limits_memory_kills(const struct limits *limits);
+
+/* Once init has been reaped: removes the cgroup. */
+void limits_free(struct limits *limits);
