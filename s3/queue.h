@@ -1,0 +1,71 @@
+/* The journalled upload queue. For each key it holds what the key is to become, and works towards
+ * that in the background: a newer wish replaces an older one, and one key has one request at a
+ * time. What a crash leaves in the journal, `cordon recover` finishes. Any thread may call; only
+ * the functions that say so wait for the network. */
+#pragma once
+
+#include "s3/client.h"
+
+struct s3_queue;
+/* A local file in the journal's directory. Counted; its last reference removes it. */
+struct s3_staged;
+
+struct s3_queue_settings {
+    struct s3_client *client;
+    int directory;      /* the journal's, locked by the caller (cli/s3/remote.h); borrowed */
+    const char *path;   /* of that directory, for messages */
+    unsigned settle_ms; /* wait this long before uploading, as a rename often follows a close */
+    /* Optional. The server confirmed a write: `key` now holds `object`, or nothing if that is NULL.
+     * `settled` says that the queue had no more to do for the key. Called from the queue's threads
+     * with none of its locks held. The queue remembers the key until this returns. */
+    void (*confirmed)(void *context, const char *key, const struct s3_object *object, bool settled);
+    void *context;
+};
+
+/* Starts threads. Takes over whatever the directory's journal holds. */
+int s3_queue_open(const struct s3_queue_settings *settings, struct s3_queue **out,
+                  struct error *error);
+/* Waits for all of it, held files too, with a progress bar. If another writer got there first,
+ * theirs stays, ours moves to PATH/conflicts, and the error (-ESTALE, "conflict") says where. After
+ * any other failure the journal stays, and the error names `cordon recover`. */
+int s3_queue_finish(struct s3_queue *queue, struct error *error);
+/* Drop every staged file first. What is unfinished stays in the journal. */
+void s3_queue_free(struct s3_queue *queue);
+DEFINE_CLEANUP(struct s3_queue *, s3_queue_free)
+
+/* An empty file that belongs to no key, so recovery ignores it: fill it with the object's old
+ * bytes, if any, before s3_queue_put(). */
+int s3_staged_new(struct s3_queue *queue, struct s3_staged **out);
+struct s3_staged *s3_staged_ref(struct s3_staged *staged);
+void s3_staged_unref(struct s3_staged *staged);
+DEFINE_CLEANUP(struct s3_staged *, s3_staged_unref)
+/* A new read-write descriptor. The queue keeps none open, so any number of files may wait. */
+int s3_staged_open(struct s3_staged *staged);
+
+/* To write to a file: hold, s3_queue_put(), then write and s3_staged_changed() as often as needed,
+ * then release. Holds are counted. A held file is uploaded only by s3_queue_flush(),
+ * s3_queue_finish() and recovery, and its key stays in the queue. */
+void s3_staged_hold(struct s3_staged *staged);
+void s3_staged_changed(struct s3_staged *staged); /* after each write or truncation; cheap */
+void s3_staged_release(struct s3_staged *staged);
+
+/* In these, `base` is the condition (s3/client.h) that says what the caller last saw at the key.
+ * While the queue remembers the key it knows better, and ignores `base`. */
+
+/* `key` is to hold the file's bytes; NULL is an empty object, such as a directory marker. Takes its
+ * own reference. To rename, put the file at its new key and then delete the old one. */
+int s3_queue_put(struct s3_queue *queue, const char *key, struct s3_staged *staged,
+                 const char *base);
+/* Sends nothing if the key is known to be absent, but still calls confirmed(). */
+int s3_queue_delete(struct s3_queue *queue, const char *key, const char *base);
+
+/* Waits until the server has confirmed all that was asked of `key` so far: for fsync, and before
+ * s3_copy() to or from it. -ESTALE is a conflict. Hold no lock that confirmed() takes. */
+int s3_queue_flush(struct s3_queue *queue, const char *key, struct error *error);
+/* The same for every key that starts with `prefix`. */
+int s3_queue_flush_prefix(struct s3_queue *queue, const char *prefix, struct error *error);
+/* Whether the queue has work for `key`, or a conflict on it. */
+bool s3_queue_is_pending(struct s3_queue *queue, const char *key);
+/* Waits while more than `bytes` of released files wait for a server that is answering, so that a
+ * fast writer does not fill the disk. Hold no lock that confirmed() takes. */
+void s3_queue_throttle(struct s3_queue *queue, uint64_t bytes);
