@@ -16,6 +16,6 @@ struct refusal {
 };
 
 /* Appends {format, time, mount, op, path, rule, origin, allow}. `fd` has O_APPEND; a negative one
- * logs nothing. */
+ * logs nothing. The strings pass text_escape(). */
 void audit_write(int fd, const char *mount, const char *operation, const char *path,
                  const struct refusal *refusal);

@@ -6,7 +6,6 @@
 
 #include <jansson.h>
 
-DEFINE_CLEANUP(json_t *, json_decref)
 #define AUTO_JSON CLEANUP(json_decrefp)
 
 /* For showing: a string in which each invalid byte is U+FFFD. */

@@ -1,0 +1,114 @@
+#include "base/io.h"
+
+#include "base/array.h"
+#include "base/cleanup.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* In the two loops below, a negative offset stands for the descriptor's own position. */
+
+int io_pwrite_all(int fd, const void *bytes, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        const char *rest = (const char *)bytes + done;
+        ssize_t n = offset < 0 ? write(fd, rest, size - done)
+                               : pwrite(fd, rest, size - done, offset + (off_t)done);
+        if (n < 0 && errno != EINTR)
+            return -errno;
+        if (n > 0)
+            done += (size_t)n;
+    }
+    return 0;
+}
+
+ssize_t io_pread_full(int fd, void *bytes, size_t size, off_t offset)
+{
+    size_t done = 0;
+    while (done < size) {
+        char *rest = (char *)bytes + done;
+        ssize_t n = offset < 0 ? read(fd, rest, size - done)
+                               : pread(fd, rest, size - done, offset + (off_t)done);
+        if (n == 0)
+            break;
+        if (n < 0 && errno != EINTR)
+            return -errno;
+        if (n > 0)
+            done += (size_t)n;
+    }
+    return (ssize_t)done;
+}
+
+int io_write_all(int fd, const void *bytes, size_t size)
+{
+    return io_pwrite_all(fd, bytes, size, -1);
+}
+
+ssize_t io_read_full(int fd, void *bytes, size_t size)
+{
+    return io_pread_full(fd, bytes, size, -1);
+}
+
+int io_read_to_end(int fd, size_t limit, char **out, size_t *size)
+{
+    AUTO_FREE char *bytes = NULL;
+    size_t used = 0;
+    size_t capacity = 0;
+    do {
+        if (array_reserve(&bytes, &capacity, used + 4096, 1) < 0)
+            return -ENOMEM;
+        ssize_t n = io_read_full(fd, bytes + used, capacity - used - 1);
+        if (n < 0)
+            return (int)n;
+        used += (size_t)n;
+        if (used > limit)
+            return -EFBIG;
+    } while (used == capacity - 1);
+    bytes[used] = '\0';
+    *out = TAKE(bytes);
+    if (size)
+        *size = used;
+    return 0;
+}
+
+int io_read_file(int directory, const char *path, size_t limit, char **out, size_t *size)
+{
+    AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    return fd < 0 ? -errno : io_read_to_end(fd, limit, out, size);
+}
+
+int io_write_setting(int directory, const char *path, const char *text)
+{
+    AUTO_CLOSE int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : io_write_all(fd, text, strlen(text));
+}
+
+int io_make_directories(const char *path, mode_t mode)
+{
+    if (mkdir(path, mode) == 0 || errno == EEXIST)
+        return 0;
+    const char *slash = strrchr(path, '/');
+    if (errno != ENOENT || !slash || slash == path)
+        return -errno;
+    AUTO_FREE char *parent = strndup(path, (size_t)(slash - path));
+    int r = parent ? io_make_directories(parent, mode) : -ENOMEM;
+    if (r < 0)
+        return r;
+    return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -errno;
+}
+
+int io_close_others(const int *keep, size_t count)
+{
+    for (unsigned first = STDERR_FILENO + 1;;) {
+        unsigned kept = ~0U;
+        for (size_t i = 0; i < count; i++)
+            if (keep[i] >= 0 && (unsigned)keep[i] >= first && (unsigned)keep[i] < kept)
+                kept = (unsigned)keep[i];
+        if (kept > first && close_range(first, kept - 1, 0) < 0)
+            return -errno;
+        if (kept == ~0U)
+            return 0;
+        first = kept + 1;
+    }
+}

@@ -1,0 +1,20 @@
+to_helpers = run_command(
+  'realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / helper_dir,
+  check: true,
+).stdout().strip()
+
+base_lib = static_library(
+  'base',
+  files(
+    'array.c', 'atomic_file.c', 'audit.c', 'clock.c', 'error.c', 'hash.c', 'io.c', 'json.c',
+    'log.c', 'message.c', 'progress.c', 'remove_tree.c', 'text.c', 'units.c', 'xdg.c',
+  ),
+  c_args: [
+    '-DBIN_TO_HELPERS="@0@"'.format(to_helpers),
+    '-DHELPER_DIRECTORY="/@0@/cordon"'.format(fs.name(get_option('libexecdir'))),
+  ],
+  include_directories: root,
+  dependencies: jansson,
+)
+base_dep = declare_dependency(link_with: base_lib, include_directories: root, dependencies: [jansson, threads])

@@ -1,0 +1,1 @@
+executable('test-base', files('base.c'), dependencies: test_dep)
