@@ -91,6 +91,8 @@ struct s3_range {
     uint64_t fd_offset;
     /* Called once, on the client's thread: it must not wait for a request. It may start one. */
     void (*done)(void *context, int result, const struct error *error);
+    /* Optional, on the same thread: the first `size` bytes have arrived, and will not change. */
+    void (*progress)(void *context, size_t size);
     void *context;
 };
 

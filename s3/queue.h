@@ -16,9 +16,10 @@ struct s3_queue_settings {
     const char *path;   /* of that directory, for messages */
     unsigned settle_ms; /* wait this long before uploading, as a rename often follows a close */
     /* Optional. The server confirmed a write: `key` now holds `object`, or nothing if that is NULL.
-     * `settled` says that the queue had no more to do for the key. Called from the queue's threads
-     * with none of its locks held. The queue remembers the key until this returns. */
-    void (*confirmed)(void *context, const char *key, const struct s3_object *object, bool settled);
+     * Called from the queue's threads with none of its locks held, and always after a key's last
+     * change. Take your own lock, then ask s3_queue_is_pending() whether that was the last. The
+     * queue remembers the key until this returns. */
+    void (*confirmed)(void *context, const char *key, const struct s3_object *object);
     void *context;
 };
 
@@ -26,8 +27,8 @@ struct s3_queue_settings {
 int s3_queue_open(const struct s3_queue_settings *settings, struct s3_queue **out,
                   struct error *error);
 /* Waits for all of it, held files too, with a progress bar. If another writer got there first,
- * theirs stays, ours moves to PATH/conflicts, and the error (-ESTALE, "conflict") says where. After
- * any other failure the journal stays, and the error names `cordon recover`. */
+ * theirs stays, ours is kept in the directory, and the error (-ESTALE, "conflict") says where.
+ * After any other failure the journal stays, and the error names `cordon recover`. */
 int s3_queue_finish(struct s3_queue *queue, struct error *error);
 /* Drop every staged file first. What is unfinished stays in the journal. */
 void s3_queue_free(struct s3_queue *queue);
@@ -64,7 +65,7 @@ int s3_queue_delete(struct s3_queue *queue, const char *key, const char *base);
 int s3_queue_flush(struct s3_queue *queue, const char *key, struct error *error);
 /* The same for every key that starts with `prefix`. */
 int s3_queue_flush_prefix(struct s3_queue *queue, const char *prefix, struct error *error);
-/* Whether the queue has work for `key`, or a conflict on it. */
+/* Whether `key` has an unconfirmed change, a held file or a conflict. */
 bool s3_queue_is_pending(struct s3_queue *queue, const char *key);
 /* Waits while more than `bytes` of released files wait for a server that is answering, so that a
  * fast writer does not fill the disk. Hold no lock that confirmed() takes. */
