@@ -1,0 +1,189 @@
+/* Changes to a file's bytes and attributes. Bytes change on the local disk, and the journal knows
+ * of the file before they do, so whatever was acknowledged can be recovered. */
+#include "s3/store/internal.h"
+
+#include <fcntl.h>
+
+/* The largest object that S3 takes. */
+#define MAX_FILE_SIZE (5120 * GIB)
+#define WHOLE_FILE UINT64_MAX
+
+/* Stages the file, with its first `keep` bytes, and queues it. Needs content->lock and names. */
+static int start_holding(struct s3_store *store, struct s3_handle *handle, uint64_t keep)
+{
+    HOLD(&store->lock);
+    struct s3_content *content = handle->content;
+    if (handle->holding)
+        return 0;
+    bool was_staged = content->staged != NULL;
+    int result = s3_content_stage(store, content, keep);
+    if (result < 0)
+        return result;
+    /* What was left out of the download is gone for readers, even if queueing fails. */
+    if (!was_staged && keep < content->node->size)
+        content->node->size = keep;
+    s3_staged_hold(content->staged);
+    result = content->node->parent ? s3_pending_put(store, content->node) : 0;
+    if (result < 0)
+        s3_staged_release(content->staged);
+    handle->holding = result == 0;
+    return result;
+}
+
+static bool is_holding(struct s3_store *store, const struct s3_handle *handle)
+{
+    HOLD(&store->lock);
+    return handle->holding;
+}
+
+static int prepare_change(struct s3_store *store, struct s3_handle *handle, uint64_t keep)
+{
+    if (!handle->writer)
+        return -EBADF;
+    if (is_holding(store, handle))
+        return 0;
+    HOLD_SHARED(&store->names);
+    pthread_mutex_lock(&handle->content->lock);
+    int result = start_holding(store, handle, keep);
+    pthread_mutex_unlock(&handle->content->lock);
+    return result;
+}
+
+/* After a change, which may have failed halfway. Needs content->lock. */
+static int note_change(struct s3_store *store, struct s3_content *content)
+{
+    s3_staged_changed(content->staged);
+    off_t size = lseek(content->fd, 0, SEEK_END);
+    if (size < 0)
+        return -errno;
+    HOLD(&store->lock);
+    content->node->size = (uint64_t)size;
+    s3_node_touch(content->node);
+    return 0;
+}
+
+static bool is_too_large(off_t offset, uint64_t size)
+{
+    return size > MAX_FILE_SIZE || (uint64_t)offset > MAX_FILE_SIZE - size;
+}
+
+ssize_t s3_op_write(struct store *base, struct store_file *file, const void *bytes, size_t size,
+                    off_t offset)
+{
+    struct s3_store *store = s3_store_of(base);
+    struct s3_content *content = s3_handle_of(file)->content;
+    int result = prepare_change(store, s3_handle_of(file), WHOLE_FILE);
+    if (result < 0)
+        return result;
+    HOLD(&content->lock);
+    if (offset == STORE_APPEND)
+        offset = (off_t)content->node->size;
+    if (is_too_large(offset, size))
+        return -EFBIG;
+    ssize_t count = pwrite(content->fd, bytes, size, offset);
+    if (count < 0)
+        return -errno;
+    result = note_change(store, content);
+    return result < 0 ? result : count;
+}
+
+int s3_op_allocate(struct store *base, struct store_file *file, int mode, off_t offset, off_t size)
+{
+    struct s3_store *store = s3_store_of(base);
+    struct s3_content *content = s3_handle_of(file)->content;
+    if (is_too_large(offset, (uint64_t)size))
+        return -EFBIG;
+    int result = prepare_change(store, s3_handle_of(file), WHOLE_FILE);
+    if (result < 0)
+        return result;
+    HOLD(&content->lock);
+    result = or_errno(fallocate(content->fd, mode, offset, size));
+    int noted = note_change(store, content);
+    return result < 0 ? result : noted;
+}
+
+int s3_handle_truncate(struct s3_store *store, struct s3_handle *handle, off_t size)
+{
+    struct s3_content *content = handle->content;
+    if (is_too_large(size, 0))
+        return -EFBIG;
+    int result = prepare_change(store, handle, (uint64_t)size);
+    if (result < 0)
+        return result;
+    HOLD(&content->lock);
+    return ftruncate(content->fd, size) < 0 ? -errno : note_change(store, content);
+}
+
+static int truncate_path(struct store *base, const struct path *path, off_t size)
+{
+    struct store_file *file;
+    int result = s3_op_open(base, path, O_WRONLY, &file);
+    if (result < 0)
+        return result;
+    result = s3_handle_truncate(s3_store_of(base), s3_handle_of(file), size);
+    s3_op_close(base, file);
+    return result;
+}
+
+/* Objects have no owner, and their mode and time last as long as the mount. */
+static void change_attributes(struct s3_node *node, const struct store_change *change)
+{
+    node->touched = true;
+    if (change->fields & CHANGE_MODE)
+        node->mode = (node->mode & S_IFMT) | (change->mode & ALLPERMS);
+    if (!(change->fields & CHANGE_TIMES) || change->times[1].tv_nsec == UTIME_OMIT)
+        return;
+    if (change->times[1].tv_nsec == UTIME_NOW)
+        s3_node_touch(node);
+    else
+        node->modified = change->times[1];
+}
+
+/* Needs store->lock and names; gives a reference. */
+static int find_subject(struct s3_store *store, const struct path *path, struct store_file *file,
+                        struct s3_node **out)
+{
+    if (!file)
+        return s3_lookup(store, path, out);
+    *out = s3_node_ref(s3_handle_of(file)->content->node);
+    return 0;
+}
+
+int s3_op_change(struct store *base, const struct path *path, struct store_file *file,
+                 const struct store_change *change)
+{
+    struct s3_store *store = s3_store_of(base);
+    int result = 0;
+    if ((change->fields & CHANGE_SIZE) && file && (s3_handle_of(file)->writer || !path))
+        result = s3_handle_truncate(store, s3_handle_of(file), change->size);
+    else if (change->fields & CHANGE_SIZE)
+        result = truncate_path(base, path, change->size);
+    if (result < 0)
+        return result;
+    HOLD_SHARED(&store->names);
+    HOLD(&store->lock);
+    AUTO_NODE struct s3_node *node = NULL;
+    result = find_subject(store, path, file, &node);
+    if (result == 0)
+        change_attributes(node, change);
+    return result;
+}
+
+static int sync_directory(struct s3_store *store, const struct path *path)
+{
+    HOLD_SHARED(&store->names);
+    HOLD(&store->lock);
+    AUTO_NODE struct s3_node *node = NULL;
+    int result = s3_lookup(store, path, &node);
+    return result < 0 ? result : s3_pending_sync(store, node);
+}
+
+int s3_op_sync(struct store *base, const struct path *path, struct store_file *file, bool data_only)
+{
+    (void)data_only;
+    struct s3_store *store = s3_store_of(base);
+    if (!file)
+        return sync_directory(store, path);
+    HOLD(&store->lock);
+    return s3_pending_sync(store, s3_handle_of(file)->content->node);
+}
