@@ -9,7 +9,7 @@ DEFINE_CLEANUP(pthread_mutex_t *, pthread_mutex_unlock)
 DEFINE_CLEANUP(pthread_rwlock_t *, pthread_rwlock_unlock)
 
 #define HOLD_AS(name, lock, unlock, object)                                                        \
-    CLEANUP(unlock) __attribute__((unused)) __typeof__(object) name = (lock(object), (object))
+    CLEANUP(unlock) __attribute__((unused)) __typeof__(object)(name) = (lock(object), (object))
 
 #define HOLD(mutex) HOLD_AS(held_, pthread_mutex_lock, pthread_mutex_unlockp, mutex)
 #define HOLD_SHARED(rwlock) HOLD_AS(shared_, pthread_rwlock_rdlock, pthread_rwlock_unlockp, rwlock)

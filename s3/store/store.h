@@ -29,4 +29,4 @@ struct s3_store_settings {
 /* Starts threads, and sends nothing. Borrows the settings' strings. */
 int s3_store_new(const struct s3_store_settings *settings, struct store **out, struct error *error);
 /* Waits until all that was written is in the bucket; otherwise the error says where it is kept. */
-int s3_store_finish(struct store *store, struct error *error);
+int s3_store_finish(struct store *base, struct error *error);
