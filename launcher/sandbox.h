@@ -103,6 +103,9 @@ struct engine {
                   struct error *error);
 };
 
+/* The host directories that a jail shows, read-only, where they exist. Ends with NULL. */
+extern const char *const jail_system_trees[];
+
 extern const struct engine jail_engine;
 extern const struct engine podman_engine __attribute__((weak));
 extern const struct engine docker_engine __attribute__((weak));

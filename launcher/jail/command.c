@@ -1,0 +1,108 @@
+#include "launcher/jail/command.h"
+
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "launcher/landlock.h"
+#include "launcher/limits/limits.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+void command_fail(const char *step, int number)
+{
+    log_error("cannot %s: %s", step, strerror(-number));
+    _exit(EXIT_CORDON_FAILED);
+}
+
+static void require(int result, const char *step)
+{
+    if (result < 0)
+        command_fail(step, result);
+}
+
+/* /dev/stdout reopens the host's file. Allow that, but no more than the descriptor does. */
+static int allow_stream(const struct landlock *set, int fd)
+{
+    struct stat status;
+    int flags = fcntl(fd, F_GETFL);
+    if (flags < 0)
+        return 0;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    if (S_ISDIR(status.st_mode) || (flags & O_PATH))
+        return -EISDIR; /* a way into the host's tree */
+    int mode = flags & O_ACCMODE;
+    return landlock_allow(
+        set, fd, (mode == O_WRONLY ? 0 : LANDLOCK_READ) | (mode == O_RDONLY ? 0 : LANDLOCK_WRITE));
+}
+
+/* Says again what the mounts say, and also holds for what is reached through a descriptor. */
+static int allow_layout(const struct landlock *set, const struct layout *layout)
+{
+    int result = landlock_allow_path(set, "/", LANDLOCK_READ | LANDLOCK_RUN);
+    ARRAY_FOR_EACH (step, &layout->steps)
+        if (result == 0 && step->mount >= 0 && (step->flags & (STEP_WRITABLE | STEP_DEVICE)))
+            result = landlock_allow(set, step->mount,
+                                    step->flags & STEP_DEVICE ? LANDLOCK_WRITE : LANDLOCK_ALL);
+    return result;
+}
+
+static void restrict_files(const struct layout *layout)
+{
+    CLEANUP(landlock_close) struct landlock set = LANDLOCK_INIT;
+    require(landlock_open(&set, LANDLOCK_ALL, false), "apply Landlock");
+    require(allow_layout(&set, layout), "apply Landlock");
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        require(allow_stream(&set, fd), "pass a standard stream into the sandbox");
+    require(landlock_enforce(&set), "apply Landlock");
+}
+
+/* Signals that the user's shell ignores stay ignored, as under nohup; cordon's SIGPIPE does not. */
+static void reset_signals(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+            (action.sa_handler != SIG_IGN || number == SIGPIPE))
+            (void)signal(number, SIG_DFL);
+    }
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static _Noreturn void execute(const struct sandbox_command *command)
+{
+    static char *no_variables[] = {NULL};
+    const char *name = command->argv[0];
+    /* execvp() searches the PATH of this process. */
+    memcpy((void *)&environ, (const void *)&command->environment, sizeof environ);
+    if (!environ)
+        environ = no_variables;
+    execvp(name, command->argv);
+    if (errno != ENOENT && errno != ENOTDIR) {
+        log_error("%s: %s", name, strerror(errno));
+        _exit(EXIT_CANNOT_RUN);
+    }
+    log_error("%s: command not found in the sandbox (if it or its interpreter lies outside the "
+              "system directories, add --map DIRECTORY)",
+              name);
+    _exit(EXIT_NOT_FOUND);
+}
+
+void command_become(const struct sandbox_command *command, const struct layout *layout,
+                    const struct sandbox_limits *limits)
+{
+    require(limits_restrict_self(limits), "apply the process limit");
+    restrict_files(layout);
+    require(io_close_others(NULL, 0), "close descriptors");
+    reset_signals();
+    if (command->cwd && chdir(command->cwd) < 0) {
+        log_error("cannot enter %s: %s", command->cwd, strerror(errno));
+        _exit(EXIT_CORDON_FAILED);
+    }
+    execute(command);
+}

@@ -1,0 +1,12 @@
+/* The last steps of a process that becomes a command in the jail. It descends from init, and so is
+ * in its namespaces and cgroup, has no capability, and is under its seccomp filter. */
+#pragma once
+
+#include "launcher/jail/layout.h"
+
+/* Applies the limits and Landlock, keeps only descriptors 0 to 2, and executes. On failure it says
+ * why on the command's stderr, and exits with 125, 126 or 127. */
+_Noreturn void command_become(const struct sandbox_command *command, const struct layout *layout,
+                              const struct sandbox_limits *limits);
+/* Ends such a process after a step that failed. */
+_Noreturn void command_fail(const char *step, int number);

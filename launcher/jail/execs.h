@@ -1,0 +1,30 @@
+/* Further commands in a running jail. Init forks a keeper for each, which forks the command and
+ * adopts its orphans: so the command inherits every layer, and its whole family can be found. */
+#pragma once
+
+#include "launcher/jail/layout.h"
+#include "launcher/jail/protocol.h"
+
+struct exec {
+    int channel;      /* the supervisor's requests in; JAIL_STARTED and JAIL_EXITED out */
+    pid_t keeper;     /* 0 once it is reaped */
+    uint64_t started; /* as process_tree_now() counts */
+};
+
+struct execs {
+    ARRAY(struct exec) running;
+    const struct sandbox_spec *spec;
+    const struct layout *layout;
+    pid_t main_command;
+};
+
+/* In the supervisor: sends JAIL_EXEC, and returns the new command's message socket. */
+int execs_request(int control, const struct sandbox_command *command);
+
+/* The rest is for init. */
+
+void execs_start(struct execs *execs, const struct jail_message *request, struct message_fds *fds);
+/* Call when a channel polls readable. May move the last exec into `index`. */
+void execs_answer(struct execs *execs, size_t index);
+/* Call for each child that was reaped. */
+void execs_reaped(struct execs *execs, pid_t pid);

@@ -1,0 +1,35 @@
+# libseccomp runs at build time only: a launch loads finished filters.
+syscall_filters = custom_target(
+  output: 'syscall_filters.c',
+  command: executable('compile-syscall-rules', 'syscall_rules.c', dependencies: libseccomp,
+                      include_directories: root),
+  capture: true,
+)
+
+launcher_sources = files(
+  'confine.c',
+  'jail/command.c',
+  'jail/engine.c',
+  'jail/execs.c',
+  'jail/init.c',
+  'jail/layout.c',
+  'jail/namespaces.c',
+  'jail/process_tree.c',
+  'jail/root.c',
+  'jail/terminal.c',
+  'landlock.c',
+  'privileges.c',
+)
+launcher_sources += syscall_filters
+
+foreach part : ['net', 'container', 'limits', 'named']
+  if fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
+
+launcher_needs = [base_dep, get_variable('constraints_dep', [])]
+launcher_dep = declare_dependency(
+  link_with: static_library('launcher', launcher_sources, dependencies: launcher_needs),
+  dependencies: launcher_needs,
+)
