@@ -1,6 +1,7 @@
 /* What one mount allows: its rules and its link constraints. Built once, then only asked. */
 #pragma once
 
+#include "base/array.h"
 #include "base/audit.h"
 #include "base/json.h"
 #include "constraints/path.h"
@@ -29,7 +30,8 @@ DEFINE_CLEANUP(struct policy *, policy_free)
  * "--deny" or "FILE:LINE". */
 int policy_add_rule(struct policy *policy, enum verdict verdict, const char *pattern,
                     const char *origin, struct error *error);
-/* One literal path that --allow cannot lift: cordon's own directories, an outputs destination. */
+/* One literal path that --allow cannot lift: cordon's own directories, an outputs destination. The
+ * directories above it are pinned, so that no link can take their place. */
 int policy_protect(struct policy *policy, enum verdict verdict, const struct path *path,
                    const char *why);
 /* An absolute path in the sandbox that links may point into. */
@@ -37,6 +39,8 @@ int policy_add_link_root(struct policy *policy, const char *root);
 /* A git directory outside this mount that the sandbox sees under the same rules, or the working
  * tree of one: .git files and commondir may point there. */
 int policy_add_git_peer(struct policy *policy, const char *inside_path);
+/* Kept for git's rules: a path that configuration outside the mount names. */
+int policy_add_git_name(struct policy *policy, const char *name);
 
 /* For handing a policy to a helper program. */
 json_t *policy_to_json(const struct policy *policy);
@@ -52,3 +56,7 @@ bool policy_lifted(struct policy *policy, const struct path *path, mode_t type);
 /* Whether a link at `path` with this target is contained, or points into a link root. */
 bool policy_link_allowed(const struct policy *policy, const struct path *path, const char *target);
 bool policy_is_git_peer(const struct policy *policy, const char *inside_path);
+const struct strings *policy_git_names(const struct policy *policy);
+/* Writes the --allow flag for one path, as it would be typed in a shell. Returns `buffer`, or a
+ * general form if that is too small. */
+const char *policy_allow_flag(const struct path *path, char *buffer, size_t size);

@@ -1,7 +1,8 @@
 /* A store behind its constraints. The FUSE front, the file commands and packing reach a store
  * through this alone. Each operation is the store's of the same name, judged first; a refusal is
- * logged, and gives the errno of docs/semantics.md. Safe to call from several threads: operations
- * that change names exclude each other, so that no verdict is stale when it is acted on. */
+ * logged, and gives the errno of docs/semantics.md. Safe to call from several threads: changes to
+ * one path, or to a tree that is moving, take turns, so that no verdict is stale when it is acted
+ * on. Reads wait for nothing. */
 #pragma once
 
 #include "constraints/policy.h"
@@ -14,7 +15,7 @@ int guard_new(struct store *store, struct policy *policy, int audit, struct guar
 void guard_free(struct guard *guard);
 DEFINE_CLEANUP(struct guard *, guard_free)
 
-/* For its traits, and for close(), stat_file(), sync() and statfs(), which need no verdict. */
+/* For its traits, and for stat_file(), sync() and statfs(), which need no verdict. */
 struct store *guard_store(const struct guard *guard);
 
 /* The refusal that ended this thread's latest operation, or NULL if that was not refused. */
@@ -36,6 +37,9 @@ int guard_stat(struct guard *guard, const struct path *path, struct guard_stat *
 int guard_list(struct guard *guard, const struct path *path, store_visitor *visit, void *context);
 int guard_read_link(struct guard *guard, const struct path *path, char target[PATH_MAX]);
 int guard_open(struct guard *guard, const struct path *path, int flags, struct store_file **out);
+/* For the files of guard_open() and guard_create(): a deleted one counts against the write limit
+ * until it is closed. */
+void guard_close(struct guard *guard, struct store_file *file);
 
 int guard_create(struct guard *guard, const struct path *path, mode_t mode,
                  struct store_file **out);

@@ -1,0 +1,16 @@
+/* Names as a case-folding directory compares them. Only the folds that end in ASCII are known. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+static inline unsigned char fold_byte(unsigned char byte)
+{
+    return byte >= 'A' && byte <= 'Z' ? (unsigned char)(byte + ('a' - 'A')) : byte;
+}
+
+bool fold_is_ascii(const char *name, size_t length);
+/* Writes the folded name, which is no longer than `length` and has no NUL. Returns its length. */
+size_t fold_name(const char *name, size_t length, char *out);
+/* Whether some filesystem takes `name` for `lower`, which is lower-case ASCII. */
+bool fold_equal(const char *name, size_t length, const char *lower);

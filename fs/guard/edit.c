@@ -1,0 +1,241 @@
+/* Opening files, and changing their content and attributes. */
+#include "fs/guard/internal.h"
+
+#include <fcntl.h>
+
+static const struct refusal REFUSAL_WRITE_LIMIT = {"write limit", "--write-limit",
+                                                   "--write-limit with a larger SIZE"};
+
+struct edit {
+    struct request request;
+    struct subject subject; /* its path is NULL for a file without a name */
+    struct store_file *file;
+    int64_t reserved; /* of the write limit */
+};
+
+static void edit_end(struct edit *edit)
+{
+    request_end(&edit->request);
+}
+#define AUTO_EDIT CLEANUP(edit_end)
+
+/* Judges the operation. Where the file's size matters, subject.file is filled. */
+static int edit_permit(struct edit *edit, struct git_operation *operation)
+{
+    struct request *request = &edit->request;
+    struct subject *subject = &edit->subject;
+    const struct path *path = operation->path;
+    if (guard_is_read_only(request->guard))
+        return -EROFS;
+
+    int result = 0;
+    if (path) {
+        request_claim_file(request, path);
+        result = edit->file || operation->action == GIT_OPEN_WRITE
+                     ? judge_named(request, path, false, edit->file, subject)
+                     : judge_existing(request, path, subject);
+        if (result == 0)
+            result = request_require(request, subject, VERDICT_ALLOW);
+    }
+    operation->mode = subject->has_stat ? subject->file.st.st_mode : S_IFREG;
+    if (result == 0 && path)
+        result = request_ask_git(request, operation);
+    if (result == 0 && request->guard->quota.limit)
+        result = judge_stat(request->guard, subject, edit->file);
+    return result;
+}
+
+/* 0 where the size does not matter. */
+static off_t old_size(const struct edit *edit)
+{
+    return edit->subject.has_stat ? edit->subject.file.st.st_size : 0;
+}
+
+/* The size once `length` bytes at `offset` are there. */
+static off_t size_with(const struct edit *edit, off_t offset, uint64_t length)
+{
+    off_t end;
+    if (__builtin_add_overflow(offset == STORE_APPEND ? old_size(edit) : offset, length, &end))
+        return INT64_MAX;
+    return length > 0 && end > old_size(edit) ? end : old_size(edit);
+}
+
+static int edit_reserve(struct edit *edit, off_t size)
+{
+    struct quota *quota = &edit->request.guard->quota;
+    if (!quota->limit || size <= old_size(edit))
+        return 0;
+    int result = quota_charge(quota, &edit->subject.file, size - old_size(edit));
+    if (result == 0)
+        edit->reserved = size - old_size(edit);
+    if (result != -EDQUOT)
+        return result;
+    static const struct path NAMELESS = {sizeof("(deleted)") - 1, "(deleted)"};
+    const struct path *path = edit->subject.path ? edit->subject.path : &NAMELESS;
+    return request_refuse(&edit->request, path, &REFUSAL_WRITE_LIMIT, -EDQUOT);
+}
+
+/* Gives back what was reserved beyond `size`. */
+static void edit_settle(struct edit *edit, off_t size)
+{
+    struct quota *quota = &edit->request.guard->quota;
+    if (quota->limit)
+        (void)quota_charge(quota, &edit->subject.file, size - old_size(edit) - edit->reserved);
+}
+
+/* A spared file stays so if it has the size that this edit should have left. */
+static void edit_restamp(struct edit *edit, off_t size)
+{
+    if (!edit->subject.spared)
+        return;
+    struct guard *guard = edit->request.guard;
+    struct subject after = {.path = edit->subject.path};
+    if (judge_stat(guard, &after, edit->file) == 0 &&
+        inodes_same(&after.file, &edit->subject.file) && after.file.st.st_size == size)
+        spared_record(&guard->spared, &after.file);
+    else
+        spared_forget(&guard->spared, &edit->subject.file);
+}
+
+static void edit_finish(struct edit *edit, off_t size)
+{
+    edit_settle(edit, size);
+    edit_restamp(edit, size);
+}
+
+int edit_adopt_file(struct guard *guard, struct store_file *file, struct store_file **out)
+{
+    struct store *store = guard->store;
+    struct store_stat opened;
+    int result = guard->quota.limit ? store->ops->stat_file(store, file, &opened) : 0;
+    if (result == 0 && guard->quota.limit)
+        result = quota_opened(&guard->quota, &opened);
+    if (result < 0)
+        store->ops->close(store, file);
+    else
+        *out = file;
+    return result;
+}
+
+static int open_for_reading(struct guard *guard, const struct path *path, struct store_file **out)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "open");
+    struct subject subject;
+    int result = judge_named(&request, path, false, NULL, &subject);
+    if (result == 0)
+        result = request_require(&request, &subject, VERDICT_DENY_WRITE);
+    return result < 0 ? result : guard->store->ops->open(guard->store, path, O_RDONLY, out);
+}
+
+static int open_for_writing(struct guard *guard, const struct path *path, int flags,
+                            struct store_file **out)
+{
+    AUTO_EDIT struct edit edit = {.request = request_begin(guard, "open")};
+    struct store_change emptying = {.fields = CHANGE_SIZE};
+    struct git_operation operation = {.action = GIT_OPEN_WRITE, .path = path};
+    int result = edit_permit(&edit, &operation);
+    if (result == 0 && (flags & O_TRUNC)) {
+        operation.action = GIT_CHANGE;
+        operation.change = &emptying;
+        result = request_ask_git(&edit.request, &operation);
+    }
+    if (result == 0)
+        result = guard->store->ops->open(guard->store, path, flags, out);
+    if (result == 0 && (flags & O_TRUNC))
+        edit_finish(&edit, 0);
+    return result;
+}
+
+int guard_open(struct guard *guard, const struct path *path, int flags, struct store_file **out)
+{
+    struct store_file *file = NULL;
+    int result = flags & (O_ACCMODE | O_TRUNC) ? open_for_writing(guard, path, flags, &file)
+                                               : open_for_reading(guard, path, &file);
+    return result < 0 ? result : edit_adopt_file(guard, file, out);
+}
+
+void guard_close(struct guard *guard, struct store_file *file)
+{
+    struct store *store = guard->store;
+    struct store_stat closing;
+    if (guard->quota.limit && store->ops->stat_file(store, file, &closing) == 0)
+        quota_closed(&guard->quota, &closing);
+    store->ops->close(store, file);
+}
+
+ssize_t guard_write(struct guard *guard, const struct path *path, struct store_file *file,
+                    const void *bytes, size_t size, off_t offset)
+{
+    AUTO_EDIT struct edit edit = {.request = request_begin(guard, "write"), .file = file};
+    struct git_operation operation = {
+        .action = GIT_WRITE, .path = path, .bytes = bytes, .size = size, .offset = offset};
+    int result = edit_permit(&edit, &operation);
+    if (result == 0)
+        result = edit_reserve(&edit, size_with(&edit, offset, size));
+    if (result < 0)
+        return result;
+    ssize_t written = guard->store->ops->write(guard->store, file, bytes, size, offset);
+    edit_finish(&edit, size_with(&edit, offset, written > 0 ? (uint64_t)written : 0));
+    return written;
+}
+
+int guard_allocate(struct guard *guard, const struct path *path, struct store_file *file, int mode,
+                   off_t offset, off_t size)
+{
+    AUTO_EDIT struct edit edit = {.request = request_begin(guard, "allocate"), .file = file};
+    if (offset < 0 || size <= 0)
+        return -EINVAL;
+    struct git_operation operation = {.action = GIT_ALLOCATE,
+                                      .path = path,
+                                      .flags = (unsigned)mode,
+                                      .size = (size_t)size,
+                                      .offset = offset};
+    int result = edit_permit(&edit, &operation);
+    if (result < 0)
+        return result;
+    if (!guard->store->ops->allocate ||
+        (mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE)))
+        return -EOPNOTSUPP;
+
+    /* Space past the end counts, even where the size is kept. */
+    off_t end = size_with(&edit, offset, mode & FALLOC_FL_PUNCH_HOLE ? 0 : (uint64_t)size);
+    result = edit_reserve(&edit, end);
+    if (result < 0)
+        return result;
+    result = guard->store->ops->allocate(guard->store, file, mode, offset, size);
+    edit_settle(&edit, result == 0 ? end : old_size(&edit));
+    edit_restamp(&edit, result == 0 && !(mode & FALLOC_FL_KEEP_SIZE) ? end : old_size(&edit));
+    return result;
+}
+
+static const char *name_of_change(const struct store_change *change)
+{
+    if (change->fields & CHANGE_SIZE)
+        return "truncate";
+    if (change->fields & CHANGE_MODE)
+        return "chmod";
+    return change->fields & CHANGE_OWNER ? "chown" : "utimes";
+}
+
+int guard_change(struct guard *guard, const struct path *path, struct store_file *file,
+                 const struct store_change *change)
+{
+    AUTO_EDIT struct edit edit = {.request = request_begin(guard, name_of_change(change)),
+                                  .file = file};
+    bool resizes = change->fields & CHANGE_SIZE;
+    if ((resizes && change->size < 0) || (!path && !file))
+        return -EINVAL;
+    struct git_operation operation = {.action = GIT_CHANGE, .path = path, .change = change};
+    int result = edit_permit(&edit, &operation);
+    if (result == 0 && resizes)
+        result = edit_reserve(&edit, change->size);
+    if (result < 0)
+        return result;
+
+    struct store_change safe = *change;
+    if (!S_ISDIR(operation.mode))
+        safe.mode &= ~(mode_t)(S_ISUID | S_ISGID);
+    result = guard->store->ops->change(guard->store, path, file, &safe);
+    edit_finish(&edit, result == 0 && resizes ? change->size : old_size(&edit));
+    return result;
+}

@@ -1,0 +1,235 @@
+/* A guard's life, and each request's locks and refusal. */
+#include "constraints/fold.h"
+#include "fs/guard/internal.h"
+
+#include <string.h>
+
+/* Enough for the flag of a path of 250 bytes; a longer one gets the general form. */
+enum { ALLOW_FLAG_BYTES = 1024 };
+
+static _Thread_local struct {
+    bool refused;
+    struct refusal why;
+    char allow[ALLOW_FLAG_BYTES];
+} latest;
+
+int guard_new(struct store *store, struct policy *policy, int audit, struct guard **out)
+{
+    CLEANUP(guard_freep) struct guard *guard = calloc(1, sizeof(*guard));
+    if (!guard)
+        return -ENOMEM;
+    guard->store = store;
+    guard->policy = policy;
+    guard->audit = audit;
+    guard->git_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    guard->claims = CLAIMS_INIT;
+    guard->quota.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    guard->folding.store = store;
+    guard->spared.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    if (!guard_is_read_only(guard)) {
+        guard->quota.limit = policy_settings(policy)->write_limit;
+        int result = git_guard_new ? git_guard_new(store, policy, &guard->git) : 0;
+        if (result < 0)
+            return result;
+    }
+    *out = TAKE(guard);
+    return 0;
+}
+
+void guard_free(struct guard *guard)
+{
+    if (!guard)
+        return;
+    if (guard->git)
+        git_guard_free(guard->git);
+    inodes_clear(&guard->quota.files);
+    inodes_clear(&guard->spared.files);
+    free(guard);
+}
+
+struct store *guard_store(const struct guard *guard)
+{
+    return guard->store;
+}
+
+const struct refusal *guard_last_refusal(void)
+{
+    return latest.refused ? &latest.why : NULL;
+}
+
+/* The .env rule's own flag covers a whole pattern; one for this path opens less. */
+static struct refusal narrowed(const struct refusal *why, const struct path *path)
+{
+    struct refusal result = *why;
+    result.allow = policy_allow_flag(path, latest.allow, sizeof(latest.allow));
+    return result;
+}
+
+static bool git_restricts(struct request *request, const struct path *path, mode_t type,
+                          struct refusal *why)
+{
+    struct guard *guard = request->guard;
+    if (!guard->git)
+        return false;
+    pthread_mutex_lock(&guard->git_lock);
+    request->holds_git = true;
+    return git_guard_explain(guard->git, path, type, why);
+}
+
+enum verdict guard_explain(struct guard *guard, const struct path *path, mode_t type,
+                           struct refusal *why)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "explain");
+    struct ruling ruling = judge_path(guard, path, S_ISDIR(type));
+    struct refusal found = ruling.why ? *ruling.why : (struct refusal){0};
+    enum verdict verdict = ruling.verdict;
+
+    struct subject subject;
+    if (S_ISREG(type) && ruling.env && verdict < VERDICT_DENY &&
+        (judge_named(&request, path, false, NULL, &subject) < 0 || !subject.spared)) {
+        verdict = VERDICT_DENY;
+        found = narrowed(ruling.env, path);
+    }
+    if (verdict == VERDICT_ALLOW && git_restricts(&request, path, type, &found))
+        verdict = VERDICT_DENY_WRITE;
+    if (why && verdict != VERDICT_ALLOW)
+        *why = found;
+    return verdict;
+}
+
+void guard_host_changed(struct guard *guard, const struct path *path)
+{
+    folding_forget(&guard->folding);
+    if (!guard->git)
+        return;
+    pthread_mutex_lock(&guard->git_lock);
+    git_guard_host_changed(guard->git, path);
+    pthread_mutex_unlock(&guard->git_lock);
+}
+
+struct request request_begin(struct guard *guard, const char *operation)
+{
+    latest.refused = false;
+    return (struct request){.guard = guard, .operation = operation};
+}
+
+void request_end(struct request *request)
+{
+    struct guard *guard = request->guard;
+    if (request->holds_git)
+        pthread_mutex_unlock(&guard->git_lock);
+    if (request->holds_spared)
+        pthread_mutex_unlock(&guard->spared.lock);
+    if (request->holds_claim)
+        claims_release(&guard->claims, &request->claim);
+}
+
+static void take_claim(struct request *request, struct claim_span one, struct claim_span other)
+{
+    request->claim = (struct claim){.spans = {one, other}};
+    claims_take(&request->guard->claims, &request->claim);
+    request->holds_claim = true;
+}
+
+void request_claim_file(struct request *request, const struct path *path)
+{
+    take_claim(request, (struct claim_span){path->text, path->length, false},
+               (struct claim_span){0});
+}
+
+/* Whether this name can make a git directory of the one that holds it. */
+static bool shapes_git_directory(const struct path *path)
+{
+    static const char *const NAMES[] = {"head", "objects", "refs", "commondir"};
+    const char *name = path_name(path);
+    size_t length = path->length - (size_t)(name - path->text);
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (fold_equal(name, length, NAMES[i]))
+            return true;
+    return false;
+}
+
+static struct claim_span span_of_name(const struct path *path)
+{
+    if (!path)
+        return (struct claim_span){0};
+    size_t length = path->length;
+    /* Git's rules then vet the whole directory, so nothing in it may be changing. */
+    if (shapes_git_directory(path)) {
+        length = (size_t)(path_name(path) - path->text);
+        length -= length > 0;
+    }
+    return (struct claim_span){path->text, length, true};
+}
+
+void request_claim_names(struct request *request, const struct path *path, const struct path *other)
+{
+    take_claim(request, span_of_name(path), span_of_name(other));
+}
+
+void request_lock_spared(struct request *request)
+{
+    if (!request->holds_spared)
+        pthread_mutex_lock(&request->guard->spared.lock);
+    request->holds_spared = true;
+}
+
+/* The claim keeps an operation's own paths still. Changes of names also exclude all other checks
+ * until they are done, unless that would mean waiting for a network. */
+static bool keeps_git_lock(const struct guard *guard, const struct git_operation *operation)
+{
+    switch (operation->action) {
+    case GIT_CREATE:
+    case GIT_LINK:
+    case GIT_RENAME:
+    case GIT_REMOVE:
+        return !guard->store->slow || shapes_git_directory(operation->path) ||
+               (operation->to && shapes_git_directory(operation->to));
+    default:
+        return false;
+    }
+}
+
+int request_ask_git(struct request *request, const struct git_operation *operation)
+{
+    struct guard *guard = request->guard;
+    if (!guard->git)
+        return GIT_PROCEED;
+    struct refusal why = {0};
+    pthread_mutex_lock(&guard->git_lock);
+    int outcome = git_guard_check(guard->git, operation, &why);
+    if (outcome == GIT_REFUSED)
+        outcome =
+            request_refuse(request, operation->to ? operation->to : operation->path, &why, -EACCES);
+    request->holds_git = keeps_git_lock(guard, operation);
+    if (!request->holds_git)
+        pthread_mutex_unlock(&guard->git_lock);
+    return outcome;
+}
+
+int request_refuse(struct request *request, const struct path *path, const struct refusal *why,
+                   int number)
+{
+    struct guard *guard = request->guard;
+    latest.why = *why;
+    latest.refused = true;
+    audit_write(guard->audit, policy_settings(guard->policy)->mount_name, request->operation,
+                path->length ? path->text : ".", why);
+    return number;
+}
+
+int request_refuse_env(struct request *request, const struct path *path, const struct refusal *why)
+{
+    struct refusal narrow = narrowed(why, path);
+    return request_refuse(request, path, &narrow, -EACCES);
+}
+
+int request_require(struct request *request, const struct subject *subject, enum verdict tolerated)
+{
+    if (subject->verdict <= tolerated)
+        return 0;
+    if (subject->why == subject->ruling.env)
+        return request_refuse_env(request, subject->path, subject->why);
+    return request_refuse(request, subject->path, subject->why,
+                          subject->verdict == VERDICT_HIDE ? -ENOENT : -EACCES);
+}

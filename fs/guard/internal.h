@@ -1,0 +1,122 @@
+/* What the guard's files share. Lock order: a claim, the spared files, git, the quota. */
+#pragma once
+
+#include "constraints/ruling.h"
+#include "fs/guard.h"
+#include "fs/guard/claims.h"
+#include "fs/guard/folding.h"
+#include "fs/guard/git.h"
+#include "fs/guard/quota.h"
+#include "fs/guard/spared.h"
+
+#pragma weak git_guard_new
+#pragma weak git_guard_free
+#pragma weak git_guard_check
+#pragma weak git_guard_explain
+#pragma weak git_guard_host_changed
+
+struct guard {
+    struct store *store;
+    struct policy *policy;
+    int audit;
+    struct git_guard *git; /* NULL on a read-only store */
+    pthread_mutex_t git_lock;
+    struct claims claims;
+    struct quota quota;
+    struct folding folding;
+    struct spared spared;
+};
+
+/* One operation, and the locks that it holds until it goes out of scope. */
+struct request {
+    struct guard *guard;
+    const char *operation; /* for the audit log */
+    struct claim claim;
+    bool holds_claim, holds_spared, holds_git;
+};
+
+/* A path and its verdict. */
+struct subject {
+    const struct path *path;
+    struct ruling ruling;
+    enum verdict verdict; /* all rules and sparing together */
+    const struct refusal *why;
+    bool has_stat; /* `file` is filled */
+    bool spared;   /* the request then holds the lock of the spared files */
+    struct store_stat file;
+};
+
+struct request request_begin(struct guard *guard, const char *operation);
+void request_end(struct request *request);
+#define AUTO_REQUEST CLEANUP(request_end)
+
+/* For a change to one file's content or attributes. */
+void request_claim_file(struct request *request, const struct path *path);
+/* For a change to one or two names, and whatever lies beneath them. `other` may be NULL. */
+void request_claim_names(struct request *request, const struct path *path,
+                         const struct path *other);
+void request_lock_spared(struct request *request);
+/* GIT_PROCEED, GIT_DONE, or a negative errno, with a refusal logged. */
+int request_ask_git(struct request *request, const struct git_operation *operation);
+/* Logs a refusal, and returns `number`. */
+int request_refuse(struct request *request, const struct path *path, const struct refusal *why,
+                   int number);
+/* For the .env rule: EACCES, naming the flag that allows this one path. */
+int request_refuse_env(struct request *request, const struct path *path, const struct refusal *why);
+/* 0 if the subject's verdict is at most `tolerated`; else a refusal: EACCES, or ENOENT if hidden.
+ */
+int request_require(struct request *request, const struct subject *subject, enum verdict tolerated);
+
+struct ruling judge_path(struct guard *guard, const struct path *path, bool is_directory);
+/* As judge_path(), for a name as the store listed it, in a directory that was judged. */
+struct ruling judge_listed_path(struct guard *guard, const struct path *path, bool is_directory);
+/* As judge_path(), for a path beneath `new_top` in a tree that is still at `old_top`. */
+struct ruling judge_moved_path(struct guard *guard, const struct path *path, bool is_directory,
+                               const struct path *new_top, const struct path *old_top);
+/* Whether the rules treat all that is beneath a directory of that tree the same after the move. */
+bool judge_same_beneath(struct guard *guard, const struct path *from, const struct path *to,
+                        const struct path *new_top, const struct path *old_top);
+/* Judges what is at `path`, if anything. Looks at the file, through `file` if given, only where the
+ * .env rule makes that matter. */
+int judge_named(struct request *request, const struct path *path, bool is_directory,
+                struct store_file *file, struct subject *out);
+/* Judges a file of unknown type, which must exist; out->file is filled. */
+int judge_existing(struct request *request, const struct path *path, struct subject *out);
+/* Fills subject->file if it is not yet. */
+int judge_stat(struct guard *guard, struct subject *subject, struct store_file *file);
+/* Whether a name may be made anew, as far as the path rules go: 0 or a refusal. */
+int judge_new_name(struct request *request, const struct path *path, const struct ruling *ruling,
+                   bool may_be_pinned);
+/* Logs the rule if a directory only seems empty, and returns -ENOTEMPTY. */
+int judge_not_empty(struct request *request, const struct path *directory);
+
+/* Hands a newly opened file over, counted for the write limit. Closes it on failure. */
+int edit_adopt_file(struct guard *guard, struct store_file *file, struct store_file **out);
+
+/* The books to keep when a file loses a name, by removal or by a rename over it. */
+struct loss {
+    const struct subject *subject;
+    struct store_file *survivor; /* a spared file with other names, whose stamp will change */
+};
+
+/* With ruling.env_name, both need the lock of the spared files. */
+void names_prepare_loss(struct guard *guard, struct subject *subject, struct loss *loss);
+void names_finish_loss(struct guard *guard, struct loss *loss, bool lost);
+
+/* Whether a link at `from` means the same to the rules at `to`: 0 or a refusal. With `carried`, a
+ * directory above it moves, and an escaping link may come along if it still leads where it did. */
+int scan_moved_link(struct request *request, const struct path *from, const struct path *to,
+                    bool carried);
+/* Whether a regular file may pass from one ruling to another as far as the .env rule goes: 0 or a
+ * refusal. Only a file that the sandbox made may enter or leave that rule. */
+int scan_moved_env(struct request *request, const struct subject *from, const struct path *to,
+                   const struct ruling *ruling);
+/* Refuses the rename of a directory if it would change a verdict beneath it. */
+int scan_moved_tree(struct request *request, const struct path *from, const struct path *to);
+
+extern const struct refusal REFUSAL_ESCAPING_LINK;
+
+static inline bool guard_is_read_only(const struct guard *guard)
+{
+    return !guard->store->ops->create;
+}

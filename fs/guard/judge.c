@@ -1,0 +1,159 @@
+/* From the policy's ruling on a path to the verdict on the file that is there. */
+#include "fs/guard/internal.h"
+
+#include <string.h>
+
+const struct refusal REFUSAL_ESCAPING_LINK = {"escaping link", "built in", NULL};
+static const struct refusal REFUSAL_ALIAS = {"not the name that the disk stores", "built in", NULL};
+
+static bool folds_here(void *context, const struct path *directory)
+{
+    return folding_folds(context, directory);
+}
+
+struct ruling judge_listed_path(struct guard *guard, const struct path *path, bool is_directory)
+{
+    struct case_oracle oracle = {folds_here, &guard->folding};
+    return ruling_on(guard->policy, path, is_directory, &oracle);
+}
+
+struct ruling judge_path(struct guard *guard, const struct path *path, bool is_directory)
+{
+    if (folding_is_alias(&guard->folding, path, ruling_needs_unicode(guard->policy)))
+        return (struct ruling){.verdict = VERDICT_HIDE, .why = &REFUSAL_ALIAS};
+    return judge_listed_path(guard, path, is_directory);
+}
+
+struct move {
+    struct folding *folding;
+    const struct path *new_top, *old_top;
+};
+
+static bool folds_after_move(void *context, const struct path *directory)
+{
+    const struct move *move = context;
+    if (!path_is_within(directory, move->new_top))
+        return folding_folds(move->folding, directory);
+    struct path present;
+    size_t rest = directory->length - move->new_top->length;
+    path_copy(&present, move->old_top);
+    if (present.length + rest >= sizeof(present.text))
+        return true;
+    memcpy(present.text + present.length, directory->text + move->new_top->length, rest + 1);
+    present.length += rest;
+    return folding_folds(move->folding, &present);
+}
+
+struct ruling judge_moved_path(struct guard *guard, const struct path *path, bool is_directory,
+                               const struct path *new_top, const struct path *old_top)
+{
+    struct move move = {&guard->folding, new_top, old_top};
+    struct case_oracle oracle = {folds_after_move, &move};
+    return ruling_on(guard->policy, path, is_directory, &oracle);
+}
+
+bool judge_same_beneath(struct guard *guard, const struct path *from, const struct path *to,
+                        const struct path *new_top, const struct path *old_top)
+{
+    struct move move = {&guard->folding, new_top, old_top};
+    struct case_oracle oracle = {folds_after_move, &move};
+    return ruling_same_beneath(guard->policy, from, to, &oracle);
+}
+
+int judge_stat(struct guard *guard, struct subject *subject, struct store_file *file)
+{
+    if (subject->has_stat)
+        return 0;
+    struct store *store = guard->store;
+    int result = file ? store->ops->stat_file(store, file, &subject->file)
+                      : store->ops->stat(store, subject->path, &subject->file);
+    subject->has_stat = result == 0;
+    return result;
+}
+
+static void apply_ruling(struct guard *guard, struct subject *subject, bool is_directory)
+{
+    subject->ruling = judge_path(guard, subject->path, is_directory);
+    subject->verdict = subject->ruling.verdict;
+    subject->why = subject->ruling.why;
+    subject->spared = false;
+}
+
+static int apply_env_rule(struct request *request, struct subject *subject, struct store_file *file)
+{
+    if (!subject->ruling.env || subject->verdict >= VERDICT_DENY)
+        return 0;
+    /* A stat from before the lock may show a change of ours half done. */
+    request_lock_spared(request);
+    subject->has_stat = false;
+    int result = judge_stat(request->guard, subject, file);
+    if (result < 0 || !S_ISREG(subject->file.st.st_mode))
+        return result;
+    subject->spared = spared_verify(&request->guard->spared, &subject->file);
+    if (!subject->spared) {
+        subject->verdict = VERDICT_DENY;
+        subject->why = subject->ruling.env;
+    }
+    return 0;
+}
+
+int judge_named(struct request *request, const struct path *path, bool is_directory,
+                struct store_file *file, struct subject *out)
+{
+    out->path = path;
+    out->has_stat = false;
+    apply_ruling(request->guard, out, is_directory);
+    int result = apply_env_rule(request, out, file);
+    return result == -ENOENT && !file ? 0 : result;
+}
+
+int judge_existing(struct request *request, const struct path *path, struct subject *out)
+{
+    out->path = path;
+    out->has_stat = false;
+    int result = judge_stat(request->guard, out, NULL);
+    if (result == -ENOENT)
+        return result;
+    apply_ruling(request->guard, out, result == 0 && S_ISDIR(out->file.st.st_mode));
+    if (result < 0)
+        return out->verdict == VERDICT_HIDE ? -ENOENT : result; /* ENOTDIR would tell on it */
+    return apply_env_rule(request, out, NULL);
+}
+
+int judge_new_name(struct request *request, const struct path *path, const struct ruling *ruling,
+                   bool may_be_pinned)
+{
+    if (ruling->verdict != VERDICT_ALLOW)
+        return request_refuse(request, path, ruling->why, -EACCES);
+    if (ruling->pinned && !may_be_pinned)
+        return request_refuse(request, path, ruling->pinned, -EACCES);
+    return 0;
+}
+
+struct emptiness {
+    struct guard *guard;
+    struct path path;
+    const struct refusal *why;
+};
+
+static int stop_at_visible(void *context, const struct store_entry *entry)
+{
+    struct emptiness *emptiness = context;
+    if (path_push(&emptiness->path, entry->name) < 0)
+        return 1;
+    struct ruling ruling =
+        judge_listed_path(emptiness->guard, &emptiness->path, S_ISDIR(entry->type));
+    path_pop(&emptiness->path);
+    emptiness->why = ruling.why;
+    return ruling.verdict != VERDICT_HIDE;
+}
+
+int judge_not_empty(struct request *request, const struct path *directory)
+{
+    struct store *store = request->guard->store;
+    struct emptiness emptiness = {.guard = request->guard};
+    path_copy(&emptiness.path, directory);
+    if (store->ops->list(store, directory, stop_at_visible, &emptiness) == 0 && emptiness.why)
+        return request_refuse(request, directory, emptiness.why, -ENOTEMPTY);
+    return -ENOTEMPTY;
+}

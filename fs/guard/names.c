@@ -1,0 +1,151 @@
+/* Making and removing names. */
+#include "fs/guard/internal.h"
+
+#include <fcntl.h>
+
+static const struct refusal REFUSAL_DEVICE = {"device node", "built in", NULL};
+
+/* Judges a new file of any type. */
+static int permit_creation(struct request *request, const struct git_operation *operation,
+                           struct ruling *ruling)
+{
+    struct guard *guard = request->guard;
+    const struct path *path = operation->path;
+    if (guard_is_read_only(guard))
+        return -EROFS;
+    request_claim_names(request, path, NULL);
+    *ruling = judge_path(guard, path, S_ISDIR(operation->mode));
+    int result = judge_new_name(request, path, ruling, S_ISDIR(operation->mode));
+    if (result < 0)
+        return result;
+    if (operation->target && !policy_link_allowed(guard->policy, path, operation->target))
+        return request_refuse(request, path, &REFUSAL_ESCAPING_LINK, -EACCES);
+    if (S_ISREG(operation->mode) && ruling->env_name) {
+        request_lock_spared(request);
+        if (ruling->env && spared_is_full(&guard->spared))
+            return request_refuse_env(request, path, ruling->env);
+    }
+    return request_ask_git(request, operation);
+}
+
+static void note_new_file(struct guard *guard, const struct path *path, struct store_file *file,
+                          const struct ruling *ruling)
+{
+    struct store_stat made;
+    if (ruling->env_name) {
+        if (guard->store->ops->stat_file(guard->store, file, &made) == 0 && made.st.st_size == 0)
+            spared_record(&guard->spared, &made);
+    } else if (policy_settings(guard->policy)->guard_env_files) {
+        spared_note_path(&guard->spared, path);
+    }
+}
+
+int guard_create(struct guard *guard, const struct path *path, mode_t mode, struct store_file **out)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "create");
+    mode &= ~(mode_t)(S_ISUID | S_ISGID);
+    struct git_operation operation = {
+        .action = GIT_CREATE, .path = path, .mode = S_IFREG | (mode & ALLPERMS)};
+    struct ruling ruling;
+    struct store_file *file = NULL;
+    int result = permit_creation(&request, &operation, &ruling);
+    if (result == 0)
+        result = guard->store->ops->create(guard->store, path, mode, &file);
+    if (result < 0)
+        return result;
+    note_new_file(guard, path, file, &ruling);
+    return edit_adopt_file(guard, file, out);
+}
+
+int guard_make(struct guard *guard, const struct path *path, mode_t mode)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, S_ISDIR(mode) ? "mkdir" : "mknod");
+    if (S_ISCHR(mode) || S_ISBLK(mode))
+        return request_refuse(&request, path, &REFUSAL_DEVICE, -EPERM);
+    if (!S_ISDIR(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
+        return -EINVAL;
+    struct git_operation operation = {.action = GIT_CREATE, .path = path, .mode = mode};
+    struct ruling ruling;
+    int result = permit_creation(&request, &operation, &ruling);
+    return result < 0 ? result : guard->store->ops->make(guard->store, path, mode);
+}
+
+int guard_symlink(struct guard *guard, const struct path *path, const char *target)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "symlink");
+    struct git_operation operation = {
+        .action = GIT_CREATE, .path = path, .mode = S_IFLNK | ACCESSPERMS, .target = target};
+    struct ruling ruling;
+    int result = permit_creation(&request, &operation, &ruling);
+    if (result < 0)
+        return result;
+    struct store *store = guard->store;
+    return store->ops->symlink ? store->ops->symlink(store, path, target) : -EPERM;
+}
+
+void names_prepare_loss(struct guard *guard, struct subject *subject, struct loss *loss)
+{
+    *loss = (struct loss){.subject = subject};
+    if (subject->ruling.env_name || guard->quota.limit)
+        (void)judge_stat(guard, subject, NULL); /* a missing file has nothing to give back */
+    if (subject->spared && subject->file.st.st_nlink > 1 &&
+        guard->store->ops->open(guard->store, subject->path, O_RDONLY, &loss->survivor) < 0)
+        loss->survivor = NULL;
+}
+
+void names_finish_loss(struct guard *guard, struct loss *loss, bool lost)
+{
+    struct store *store = guard->store;
+    const struct subject *subject = loss->subject;
+    struct store_stat after;
+    if (loss->survivor) {
+        if (store->ops->stat_file(store, loss->survivor, &after) == 0)
+            spared_carry_over(&guard->spared, &subject->file, &after);
+        store->ops->close(store, loss->survivor);
+    }
+    if (!lost)
+        return;
+    if (policy_settings(guard->policy)->guard_env_files)
+        (void)spared_take_path(&guard->spared, subject->path);
+    if (subject->has_stat && subject->ruling.env_name && !loss->survivor)
+        spared_forget(&guard->spared, &subject->file);
+    if (subject->has_stat && guard->quota.limit)
+        quota_unlinked(&guard->quota, &subject->file);
+}
+
+static int permit_removal(struct request *request, const struct path *path, bool directory,
+                          struct subject *subject)
+{
+    if (guard_is_read_only(request->guard))
+        return -EROFS;
+    request_claim_names(request, path, NULL);
+    int result = judge_named(request, path, directory, NULL, subject);
+    if (result == 0)
+        result = request_require(request, subject, VERDICT_ALLOW);
+    if (result < 0)
+        return result;
+    if (subject->ruling.pinned)
+        return request_refuse(request, path, subject->ruling.pinned, -EACCES);
+    if (subject->ruling.env_name)
+        request_lock_spared(request);
+    struct git_operation operation = {
+        .action = GIT_REMOVE, .path = path, .mode = directory ? S_IFDIR : S_IFREG};
+    return request_ask_git(request, &operation);
+}
+
+int guard_remove(struct guard *guard, const struct path *path, bool directory)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, directory ? "rmdir" : "unlink");
+    struct subject subject;
+    int result = permit_removal(&request, path, directory, &subject);
+    if (result < 0)
+        return result;
+
+    struct loss loss;
+    names_prepare_loss(guard, &subject, &loss);
+    result = guard->store->ops->remove(guard->store, path, directory);
+    names_finish_loss(guard, &loss, result == 0);
+    if (directory && result == 0)
+        folding_forget(&guard->folding);
+    return result == -ENOTEMPTY ? judge_not_empty(&request, path) : result;
+}

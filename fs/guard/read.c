@@ -1,0 +1,92 @@
+/* Operations that change nothing. They take no claim, since no rename changes a verdict. */
+#include "fs/guard/internal.h"
+
+#include <string.h>
+
+int guard_stat(struct guard *guard, const struct path *path, struct guard_stat *out)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "lookup");
+    struct subject subject;
+    int result = judge_existing(&request, path, &subject);
+    if (result == 0)
+        result = request_require(&request, &subject, VERDICT_DENY);
+    if (result == 0)
+        *out = (struct guard_stat){subject.file, subject.verdict};
+    return result;
+}
+
+struct listing {
+    struct guard *guard;
+    store_visitor *visit;
+    void *context;
+    struct path path;
+};
+
+static int visit_unless_hidden(void *context, const struct store_entry *entry)
+{
+    struct listing *listing = context;
+    if (path_push(&listing->path, entry->name) < 0)
+        return 0; /* no rule can judge it, and no request can name it */
+    bool hidden = judge_listed_path(listing->guard, &listing->path, S_ISDIR(entry->type)).verdict ==
+                  VERDICT_HIDE;
+    path_pop(&listing->path);
+    return hidden ? 0 : listing->visit(listing->context, entry);
+}
+
+int guard_list(struct guard *guard, const struct path *path, store_visitor *visit, void *context)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "list");
+    struct ruling ruling = judge_path(guard, path, true);
+    if (ruling.verdict == VERDICT_HIDE)
+        return request_refuse(&request, path, ruling.why, -ENOENT);
+    struct store *store = guard->store;
+    if (!ruling_can_hide(guard->policy))
+        return store->ops->list(store, path, visit, context);
+
+    struct listing listing = {.guard = guard, .visit = visit, .context = context};
+    path_copy(&listing.path, path);
+    return store->ops->list(store, path, visit_unless_hidden, &listing);
+}
+
+int guard_read_link(struct guard *guard, const struct path *path, char target[PATH_MAX])
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "readlink");
+    struct ruling ruling = judge_path(guard, path, false);
+    if (ruling.verdict >= VERDICT_DENY)
+        return request_refuse(&request, path, ruling.why,
+                              ruling.verdict == VERDICT_HIDE ? -ENOENT : -EACCES);
+
+    char found[PATH_MAX];
+    int result = guard->store->ops->read_link(guard->store, path, found);
+    if (result < 0)
+        return result;
+    if (!policy_link_allowed(guard->policy, path, found))
+        return request_refuse(&request, path, &REFUSAL_ESCAPING_LINK, -EACCES);
+    memcpy(target, found, strlen(found) + 1);
+    return result;
+}
+
+/* 1 if the file is spared, 0 if it is readable anyway. */
+static int check_readable(struct guard *guard, const struct path *path, struct store_file *file)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "read");
+    if (!path)
+        return 0;
+    struct subject subject;
+    int result = judge_named(&request, path, false, file, &subject);
+    if (result == 0)
+        result = request_require(&request, &subject, VERDICT_DENY_WRITE);
+    return result < 0 ? result : subject.spared;
+}
+
+ssize_t guard_read(struct guard *guard, const struct path *path, struct store_file *file,
+                   void *bytes, size_t size, off_t offset)
+{
+    int spared = check_readable(guard, path, file);
+    if (spared < 0)
+        return spared;
+    ssize_t count = guard->store->ops->read(guard->store, file, bytes, size, offset);
+    /* The host may have put its secrets there meanwhile. */
+    int result = spared ? check_readable(guard, path, file) : 0;
+    return result < 0 ? result : count;
+}

@@ -1,0 +1,129 @@
+/* Whether a move leaves every verdict as it was, down to the last descendant. */
+#include "base/array.h"
+#include "fs/guard/internal.h"
+
+#include <string.h>
+
+int scan_moved_link(struct request *request, const struct path *from, const struct path *to,
+                    bool carried)
+{
+    struct guard *guard = request->guard;
+    char target[PATH_MAX];
+    int result = guard->store->ops->read_link(guard->store, from, target);
+    if (result < 0)
+        return result;
+    if ((carried && target[0] == '/') || (policy_link_allowed(guard->policy, from, target) &&
+                                          policy_link_allowed(guard->policy, to, target)))
+        return 0;
+    return request_refuse(request, from, &REFUSAL_ESCAPING_LINK, -EACCES);
+}
+
+int scan_moved_env(struct request *request, const struct subject *from, const struct path *to,
+                   const struct ruling *ruling)
+{
+    struct spared *spared = &request->guard->spared;
+    if (!from->ruling.env == !ruling->env)
+        return 0;
+    /* A second name, outside the rule, would show what the host writes there later. */
+    bool single = from->file.st.st_nlink <= 1;
+    if (from->ruling.env)
+        return single && from->spared ? 0
+                                      : request_refuse_env(request, from->path, from->ruling.env);
+
+    request_lock_spared(request);
+    bool made = spared_knows(spared, &from->file) ||
+                (spared_has_path(spared, from->path) && !spared_is_full(spared));
+    if (!single || !made)
+        return request_refuse_env(request, to, ruling->env);
+    spared_record(spared, &from->file);
+    return 0;
+}
+
+/* Directories wait in a list, so that depth costs neither stack nor descriptors. */
+struct scan {
+    struct request *request;
+    const struct path *old_top, *new_top;
+    bool depth_differs;
+    struct path from, to;   /* the directory being listed, or its entry */
+    struct strings waiting; /* each the rest of a path after old_top */
+};
+
+static int check_env_file(struct scan *scan, const struct ruling *after)
+{
+    /* Its own request, so that the lock of the spared files is not held for the whole scan. */
+    AUTO_REQUEST struct request request =
+        request_begin(scan->request->guard, scan->request->operation);
+    struct subject subject;
+    int result = judge_existing(&request, &scan->from, &subject);
+    return result < 0 ? result : scan_moved_env(&request, &subject, &scan->to, after);
+}
+
+static int check_entry(struct scan *scan, mode_t type)
+{
+    struct request *request = scan->request;
+    struct guard *guard = request->guard;
+    struct ruling before = judge_listed_path(guard, &scan->from, S_ISDIR(type));
+    struct ruling after =
+        judge_moved_path(guard, &scan->to, S_ISDIR(type), scan->new_top, scan->old_top);
+    if (before.verdict > after.verdict)
+        return request_refuse(request, &scan->from, before.why, -EACCES);
+    if (before.verdict < after.verdict)
+        return request_refuse(request, &scan->to, after.why, -EACCES);
+
+    if (S_ISREG(type) && !before.env != !after.env && before.verdict < VERDICT_DENY)
+        return check_env_file(scan, &after);
+    if (S_ISLNK(type) && scan->depth_differs)
+        return scan_moved_link(request, &scan->from, &scan->to, true);
+    if (S_ISDIR(type))
+        return strings_add(&scan->waiting, scan->from.text + scan->old_top->length);
+    return 0;
+}
+
+static int visit_entry(void *context, const struct store_entry *entry)
+{
+    struct scan *scan = context;
+    if (path_push(&scan->from, entry->name) < 0 || path_push(&scan->to, entry->name) < 0)
+        return -ENAMETOOLONG;
+    int result = check_entry(scan, entry->type);
+    path_pop(&scan->from);
+    path_pop(&scan->to);
+    return result;
+}
+
+/* `rest` came from a path beneath this top, so it fits. */
+static void place_beneath(struct path *path, const struct path *top, const char *rest)
+{
+    path_copy(path, top);
+    path->length = (size_t)(stpcpy(path->text + top->length, rest) - path->text);
+}
+
+static int scan_directory(struct scan *scan, const char *rest)
+{
+    struct guard *guard = scan->request->guard;
+    struct path directory;
+    place_beneath(&directory, scan->old_top, rest);
+    path_copy(&scan->from, &directory);
+    place_beneath(&scan->to, scan->new_top, rest);
+    if (!scan->depth_differs &&
+        judge_same_beneath(guard, &scan->from, &scan->to, scan->new_top, scan->old_top))
+        return 0;
+    return guard->store->ops->list(guard->store, &directory, visit_entry, scan);
+}
+
+int scan_moved_tree(struct request *request, const struct path *from, const struct path *to)
+{
+    struct scan scan = {
+        .request = request,
+        .old_top = from,
+        .new_top = to,
+        .depth_differs = path_depth(from) != path_depth(to),
+    };
+    int result = scan_directory(&scan, "");
+    while (result == 0 && scan.waiting.count > 0) {
+        AUTO_FREE char *rest = TAKE(scan.waiting.items[scan.waiting.count - 1]);
+        scan.waiting.count--;
+        result = scan_directory(&scan, rest);
+    }
+    strings_clear(&scan.waiting);
+    return result;
+}
