@@ -5,17 +5,6 @@
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_REFUSED = 3 };
 
-/* The groups of struct options that a command takes. Every command takes -q, -v and --help. */
-enum option_group {
-    OPTIONS_JSON = 1,
-    OPTIONS_WORKSPACE = 2,
-    OPTIONS_MOUNTS = 4,
-    OPTIONS_BUNDLE = 8, /* --skip-unsafe, --bundle-charset, --max-bundle-* */
-    OPTIONS_S3 = 16,    /* --s3-anonymous */
-    OPTIONS_RULES = 32,
-    OPTIONS_SANDBOX = 64,
-};
-
 /* An option of one command alone. */
 struct command_flag {
     const char *name;  /* "max-size" */
@@ -41,10 +30,24 @@ struct command {
     unsigned groups;
     const struct command_flag *flags; /* ends with a zeroed row; may be NULL */
     bool takes_command;               /* the first word past the operands starts a COMMAND */
-    bool fails_with_125;              /* whatever the error's kind */
+    bool named; /* it starts a named sandbox: the workspace is a scratch one by default */
+    bool operand_is_workspace; /* the first operand's .cordon and [project] sections apply */
+    bool fails_with_125;       /* whatever the error's kind */
     /* An exit code, or a negative errno with *error set, which main() prints, as JSON if asked. */
     int (*run)(struct invocation *invocation, struct error *error);
 };
+
+/* Fills a zeroed invocation from the words after the command's name, without the configuration:
+ * of `options`, only `command` and `json` are set. *help says whether --help was among them. */
+int invocation_parse(const struct command *command, char *const *words,
+                     struct invocation *invocation, bool *help, struct error *error);
+/* Suits CLEANUP(). */
+void invocation_clear(struct invocation *invocation);
+
+/* Prints a --json result on one line, and releases it. NULL stands for no memory. */
+int command_print_json(json_t *result, struct error *error);
+/* Prints one line of a result on stdout, escaped as log lines are. */
+void command_print(const char *format, ...) PRINTF(1);
 
 #define WEAK __attribute__((weak))
 extern const struct command command_run WEAK, command_mount WEAK, command_umount WEAK,

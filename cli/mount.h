@@ -15,9 +15,11 @@ struct run_outcome {
 
 struct mount {
     const struct mount_kind *kind;
-    char *name;   /* "workspace", "bundles/NAME", "s3/NAME", "outputs", "state/NAME" */
-    char *inside; /* its path in the sandbox */
-    char *source; /* as the user gave it; a local one is made absolute */
+    char *name;            /* "workspace", "bundles/NAME", "s3/NAME", "outputs", "state/NAME" */
+    char *inside;          /* its path in the sandbox */
+    char *source;          /* as the user gave it; a local one is made absolute */
+    char *real_source;     /* a local source with its links resolved, else NULL; may not exist */
+    const char *workspace; /* the real path of the host's workspace; NULL with --scratch */
     bool read_only;
     const struct options *options;
     struct policy *policy; /* complete before prepare() */
@@ -35,6 +37,9 @@ struct mount_kind {
     /* In the supervisor, once the server has exited: deliver, save, and free `state`. A failure
      * makes the run end with 125. */
     int (*finish)(struct mount *mount, const struct run_outcome *outcome, struct error *error);
+    /* Every write is in the host's file when it returns, and finish() needs nothing of the server,
+     * so the end of a run does not wait for its exit. */
+    bool writes_through;
 };
 
 struct served_store {
@@ -48,6 +53,10 @@ struct served_store {
 int mount_serve_store(struct mount *mount, const struct server_settings *settings,
                       const struct served_store *served, struct error *error);
 
+#define SCRATCH_DIRECTORY "scratch" /* in the cache */
+
+extern const struct mount_kind directory_mount; /* a host directory, served as it is */
+extern const struct mount_kind scratch_mount;   /* a new directory, removed at the end */
 extern const struct mount_kind bundle_mount __attribute__((weak));
 extern const struct mount_kind outputs_mount __attribute__((weak));
 extern const struct mount_kind state_mount __attribute__((weak));

@@ -2,7 +2,23 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/cleanup.h"
 #include "constraints/policy.h"
+
+/* The groups of struct options that a command takes. Every command takes -q, -v and --help. */
+enum option_group {
+    OPTIONS_JSON = 1,
+    OPTIONS_WORKSPACE = 2,
+    OPTIONS_MOUNTS = 4,
+    OPTIONS_BUNDLE = 8, /* --skip-unsafe, --bundle-charset, --max-bundle-* */
+    OPTIONS_S3 = 16,    /* --s3-anonymous */
+    OPTIONS_RULES = 32,
+    OPTIONS_SANDBOX = 64,
+    OPTIONS_NAMED = 128, /* max-ttl and max-sandboxes, which only the configuration sets */
+    OPTIONS_DRY_RUN = 256,
+    OPTIONS_ALL_MOUNTS =
+        OPTIONS_WORKSPACE | OPTIONS_MOUNTS | OPTIONS_BUNDLE | OPTIONS_S3 | OPTIONS_RULES,
+};
 
 struct rule_option {
     enum verdict verdict;
@@ -10,7 +26,7 @@ struct rule_option {
 };
 
 struct options {
-    char *workspace; /* as given; NULL for the default */
+    char *workspace; /* resolved by config_load(); NULL with `scratch` */
     bool scratch;
     struct strings bundles, s3, s3_rw, states; /* each NAME=SOURCE */
     char *outputs;
@@ -41,3 +57,58 @@ struct options {
     bool dry_run, json;
     struct strings command;
 };
+
+/* What a container or a named sandbox gets unless the user says otherwise. */
+#define DEFAULT_MEMORY (2 * GIB)
+enum { DEFAULT_PIDS = 256 };
+
+enum option_type {
+    OPTION_SWITCH,   /* bool */
+    OPTION_TEXT,     /* char * */
+    OPTION_LIST,     /* struct strings */
+    OPTION_RULE,     /* an entry of `rules`; `field` is its verdict */
+    OPTION_SIZE,     /* uint64_t, as are the rest */
+    OPTION_COUNT,    /* a whole number */
+    OPTION_DURATION, /* in milliseconds */
+    OPTION_CPUS,     /* in thousandths */
+};
+
+enum option_traits {
+    OPTION_PATH = 1,     /* a leading ~/ is the home directory */
+    OPTION_NAMED = 2,    /* NAME=SOURCE */
+    OPTION_CHOICE = 4,   /* one of the words in `value` */
+    OPTION_TIGHTENS = 8, /* giving it, or a lower number, only takes away */
+    OPTION_FLAG_ONLY = 16,
+    OPTION_CONFIG_ONLY = 32,
+};
+
+struct option_row {
+    const char *name;  /* the flag without its dashes, and the configuration key */
+    const char *value; /* "SIZE"; NULL for a switch */
+    enum option_group group;
+    enum option_type type;
+    size_t field; /* its offset in struct options */
+    unsigned traits;
+    const char *help;
+};
+
+/* Ends with a zeroed row. */
+extern const struct option_row option_table[];
+const struct option_row *option_find(const char *name);
+
+/* Sets the defaults. */
+void options_init(struct options *options);
+/* Suits CLEANUP(), also on a zeroed struct. */
+void options_clear(struct options *options);
+
+/* `value` is NULL for a bare switch. `origin` is "--deny" or "FILE:LINE". */
+int options_set(struct options *options, const struct option_row *row, const char *value,
+                const char *origin, struct error *error);
+/* As options_set(), but refuses whatever would open anything. With `default_limits`, a limit that
+ * is not set counts as DEFAULT_MEMORY or DEFAULT_PIDS. */
+int options_tighten(struct options *options, const struct option_row *row, const char *value,
+                    const char *origin, bool default_limits, struct error *error);
+
+bool options_use_container(const struct options *options);
+/* "deny-write": the name of the option that gives this verdict. */
+const char *option_verdict_name(enum verdict verdict);

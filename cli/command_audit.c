@@ -1,0 +1,45 @@
+/* cordon audit: what was refused. */
+#include "base/log.h"
+#include "cli/audit_log.h"
+#include "cli/command.h"
+
+struct listing {
+    bool as_json;
+    size_t count;
+};
+
+static int print_entry(void *context, const json_t *entry, struct error *error)
+{
+    struct listing *listing = context;
+    listing->count++;
+    if (listing->as_json)
+        return command_print_json(json_incref((json_t *)entry), error);
+    const char *time = json_string_value(json_object_get(entry, "time"));
+    AUTO_FREE char *line = audit_log_describe(entry);
+    if (!line)
+        return error_no_memory(error);
+    command_print("%s %s", time ? time : "", line);
+    return 0;
+}
+
+static int run(struct invocation *invocation, struct error *error)
+{
+    const struct strings *operands = &invocation->operands;
+    AUTO_CLOSE int log = audit_log_find(operands->count ? operands->items[0] : NULL, error);
+    if (log < 0)
+        return log;
+    struct listing listing = {.as_json = invocation->options.json};
+    int result = audit_log_read(log, print_entry, &listing, error);
+    if (result == 0 && listing.count == 0 && !listing.as_json)
+        log_note("no refusals were logged; for a denied file, ask 'cordon explain PATH'");
+    return result;
+}
+
+const struct command command_audit = {
+    .name = "audit",
+    .operands = "[NAME]",
+    .summary = "List what the latest run, or a named sandbox, was refused",
+    .max_operands = 1,
+    .groups = OPTIONS_JSON,
+    .run = run,
+};

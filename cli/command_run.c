@@ -1,0 +1,48 @@
+/* cordon run: one command in a new sandbox. */
+#include "cli/audit_log.h"
+#include "cli/command.h"
+#include "cli/supervisor.h"
+
+static void pass_signals_until_end(struct supervisor *supervisor)
+{
+    struct supervisor_event event;
+    while ((event = supervisor_wait(supervisor, NULL, 0, 0)).kind != SUPERVISOR_ENDED)
+        if (event.kind == SUPERVISOR_SIGNAL && !event.from_terminal)
+            supervisor_signal(supervisor, event.signal);
+}
+
+static int launch(struct plan *plan, struct error *error)
+{
+    AUTO_CLOSE int audit = audit_log_open(NULL, error);
+    if (audit < 0)
+        return audit;
+    plan_announce(plan);
+    struct supervisor *supervisor;
+    int result = supervisor_start(plan, audit, &supervisor, error);
+    if (result < 0)
+        return result;
+    pass_signals_until_end(supervisor);
+    struct run_outcome outcome;
+    result = supervisor_stop(supervisor, &outcome, error);
+    audit_log_summarise(audit);
+    return result < 0 ? result : outcome.exit_code;
+}
+
+static int run(struct invocation *invocation, struct error *error)
+{
+    CLEANUP(plan_clear) struct plan plan = {0};
+    int result = plan_make(&invocation->options, &(struct plan_settings){0}, &plan, error);
+    if (result < 0)
+        return result;
+    return invocation->options.dry_run ? plan_print(&plan, error) : launch(&plan, error);
+}
+
+const struct command command_run = {
+    .name = "run",
+    .operands = "[--] [COMMAND [ARG...]]",
+    .summary = "Run one command, or a shell, in a new sandbox",
+    .groups = OPTIONS_ALL_MOUNTS | OPTIONS_SANDBOX | OPTIONS_DRY_RUN | OPTIONS_JSON,
+    .takes_command = true,
+    .fails_with_125 = true,
+    .run = run,
+};

@@ -1,0 +1,12 @@
+/* Host paths that the user named, in the one spelling that makes them comparable. */
+#pragma once
+
+#include "base/array.h"
+
+/* Absolute, with every link resolved. The last names need not exist. */
+int host_path_resolve(const char *path, char **out, struct error *error);
+/* The same, of a directory that must exist. `what` names it in the message: "the workspace". */
+int host_path_directory(const char *path, const char *what, char **out, struct error *error);
+/* Appends the place of each link that is followed on the way to the absolute `path`, in a directory
+ * that is resolved. */
+int host_path_links(const char *path, struct strings *links, struct error *error);

@@ -1,0 +1,37 @@
+# What a mount's server needs, in the main program and in helpers alike.
+cli_mount_deps = [base_dep, constraints_dep, get_variable('fs_dep', []), launcher_dep]
+cli_mount_dep = declare_dependency(
+  link_with: static_library('cli-mount', 'mount.c', dependencies: cli_mount_deps),
+  dependencies: cli_mount_deps,
+)
+
+# Options and their sources, which the tests and the fuzzers link too.
+cli_options_dep = declare_dependency(
+  link_with: static_library(
+    'cli-options',
+    files('config.c', 'config_file.c', 'host_path.c', 'option_table.c', 'options.c'),
+    dependencies: [base_dep, inih],
+  ),
+  dependencies: [base_dep, inih],
+)
+
+cli_deps = [cli_mount_dep, cli_options_dep]
+cli_sources = files(
+  'audit_log.c', 'command.c', 'command_audit.c', 'command_mount.c', 'command_run.c',
+  'command_umount.c', 'help.c', 'host_engine.c', 'main.c', 'mount_control.c', 'plan.c',
+  'plan_announce.c', 'plan_mounts.c', 'plan_policies.c', 'plan_print.c', 'policies.c',
+  'server_process.c', 'supervisor.c', 'workspace.c',
+)
+
+# Each appends to cli_sources and cli_deps, and may build helper programs.
+foreach part : ['git', 'sandbox', 'bundles', 's3', 's3mount', 'net', 'labs']
+  if fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
+
+complete = fs.exists('../fs/server.c') and fs.exists('../fs/guard.c') and fs.exists('sandbox/meson.build')
+cordon = executable(
+  'cordon', cli_sources, dependencies: cli_deps, install: true,
+  link_args: complete ? [] : ['-Wl,--unresolved-symbols=ignore-all', '-Wl,-z,lazy'],
+)

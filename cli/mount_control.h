@@ -1,0 +1,16 @@
+/* How `cordon umount` reaches the supervisor of `cordon mount`: a socket in the runtime directory,
+ * which no sandbox sees. To connect is to ask it to stop; a report is the answer. */
+#pragma once
+
+#include "base/error.h"
+
+/* `directory` is the real path of the mount's DIR. Both return a socket. */
+int mount_control_listen(const char *directory, struct error *error);
+/* -ESRCH if no supervisor is there. */
+int mount_control_connect(const char *directory, struct error *error);
+void mount_control_remove(const char *directory);
+
+/* Sends a result, with its *error if negative, and the file of messages `log` unless that is -1. */
+void mount_control_report(int socket, int result, const struct error *error, int log);
+/* Waits for a report, copies its messages to stderr, and returns its result. */
+int mount_control_await(int socket, struct error *error);

@@ -1,0 +1,121 @@
+#include "cli/plan.h"
+
+#include "base/text.h"
+#include "cli/git/git.h"
+#include "cli/host_engine.h"
+#include "cli/plan_mounts.h"
+#include "cli/unlanded.h"
+
+struct mount *plan_find_mount(const struct plan *plan, const char *name)
+{
+    ARRAY_FOR_EACH (mount, &plan->mounts)
+        if (text_equal(mount->name, name))
+            return mount;
+    return NULL;
+}
+
+static int choose_engine(struct plan *plan, struct error *error)
+{
+    const struct options *options = plan->options;
+    if (options_use_container(options)) {
+        plan->engine = text_equal(options->engine, "podman") ? &podman_engine : &docker_engine;
+        return plan->engine ? 0 : error_set(error, -ENOSYS, "this build lacks that engine");
+    }
+    const char *stray = options->image ? "image" : options->runtime ? "runtime" : "pull";
+    if (options->image || options->runtime || options->pull)
+        return error_usage(error, "--%s is for containers; add --engine podman or --engine docker",
+                           stray);
+    plan->engine = &jail_engine;
+    return 0;
+}
+
+static void apply_default_limits(struct plan *plan)
+{
+    struct sandbox_limits *limits = &plan->sandbox.spec.limits;
+    if (!plan->settings.name && !options_use_container(plan->options))
+        return;
+    limits->memory_is_default = !plan->options->memory_given;
+    limits->pids_is_default = !plan->options->pids_given;
+    if (limits->memory_is_default)
+        limits->memory = DEFAULT_MEMORY;
+    if (limits->pids_is_default)
+        limits->pids = DEFAULT_PIDS;
+}
+
+static int plan_network(struct plan *plan, struct error *error)
+{
+    struct options *options = plan->options;
+    if (!options->agent_network && !options->allow_hosts.count && !options->publish.count &&
+        !options->host_ports.count)
+        return 0;
+    if (!net_plan || (options->agent_network && !agent_api_hosts))
+        return error_set(error, -ENOSYS, "this build has no proxy and no ports");
+    int result =
+        options->agent_network ? agent_api_hosts(options, &options->allow_hosts, error) : 0;
+    if (result == 0)
+        result = net_plan(options, &plan->network, error);
+    if (result == 0 && net_add_environment(plan->network, &plan->sandbox.spec.environment) < 0)
+        return error_no_memory(error);
+    return result;
+}
+
+static int plan_sandbox(struct plan *plan, struct error *error)
+{
+    struct planned_mount mounts[PLAN_MAX_MOUNTS];
+    for (size_t i = 0; i < plan->mounts.count; i++) {
+        const struct mount *mount = &plan->mounts.items[i];
+        mounts[i] = (struct planned_mount){mount->inside, mount->real_source, mount->read_only};
+    }
+    struct sandbox_request request = {.options = plan->options,
+                                      .mounts = mounts,
+                                      .mount_count = plan->mounts.count,
+                                      .name = plan->settings.name,
+                                      .kept_home = plan->settings.kept_home};
+    int result = choose_engine(plan, error);
+    if (result == 0)
+        result = sandbox_plan_make(&request, &plan->sandbox, error);
+    if (result < 0)
+        return result;
+    apply_default_limits(plan);
+    if (git_add_user_settings)
+        result = git_add_user_settings(&plan->sandbox.spec, plan->options->workspace, error);
+    return result < 0 ? result : plan_network(plan, error);
+}
+
+static int plan_host_mounts(struct plan *plan, struct error *error)
+{
+    plan->engine = &host_engine;
+    ARRAY_FOR_EACH (mount, &plan->mounts)
+        if (ARRAY_PUSH(&plan->sandbox.spec.mounts,
+                       (struct sandbox_mount){mount->inside, mount->read_only}) < 0)
+            return error_no_memory(error);
+    return 0;
+}
+
+int plan_make(struct options *options, const struct plan_settings *settings, struct plan *plan,
+              struct error *error)
+{
+    plan->options = options;
+    plan->settings = *settings;
+    int result = plan_list_mounts(plan, error);
+    if (result == 0)
+        result =
+            settings->host_directory ? plan_host_mounts(plan, error) : plan_sandbox(plan, error);
+    return result < 0 ? result : plan_build_policies(plan, error);
+}
+
+void plan_clear(struct plan *plan)
+{
+    if (plan->network)
+        net_free(plan->network);
+    sandbox_plan_clear(&plan->sandbox);
+    ARRAY_FOR_EACH (mount, &plan->mounts) {
+        policy_freep(&mount->policy);
+        free(mount->name);
+        free(mount->inside);
+        free(mount->source);
+        free(mount->real_source);
+    }
+    free(plan->mounts.items);
+    *plan = (struct plan){0};
+}

@@ -1,0 +1,99 @@
+#include "cli/policies.h"
+
+#include "base/text.h"
+#include "base/xdg.h"
+#include "cli/config.h"
+#include "cli/host_path.h"
+
+#include <string.h>
+
+int policies_protect(struct policy *policy, const char *root, const char *path,
+                     enum verdict verdict, const char *why, struct error *error)
+{
+    const char *rest = text_beneath(path, root);
+    if (!rest || !*rest)
+        return 0;
+    /* "./" keeps a first name such as "c:" from reading as a drive. */
+    AUTO_FREE char *relative = text_format("./%s", rest);
+    if (!relative)
+        return error_no_memory(error);
+    struct path parsed;
+    int result = path_parse(relative, strlen(relative), 0, &parsed, error);
+    if (result < 0)
+        return result;
+    result = policy_protect(policy, verdict, &parsed, why);
+    return result < 0 ? error_system(error, result, "cannot protect %s", path) : 0;
+}
+
+/* A link on the way to one of cordon's paths is pinned, or the sandbox could aim it at a
+ * configuration of its own. */
+static int pin_links(struct policy *policy, const char *root, const char *path, struct error *error)
+{
+    AUTO_STRINGS struct strings links = {0};
+    int result = host_path_links(path, &links, error);
+    for (size_t i = 0; result == 0 && i < links.count; i++)
+        result = policies_protect(policy, root, links.items[i], VERDICT_DENY_WRITE,
+                                  "a link to cordon's own files", error);
+    return result;
+}
+
+static int protect_own(struct policy *policy, const char *root, const char *path,
+                       enum verdict verdict, struct error *error)
+{
+    AUTO_FREE char *real = NULL;
+    int result = host_path_resolve(path, &real, error);
+    if (result < 0)
+        return result;
+    if (text_beneath(root, real))
+        return error_refuse(error, "own_directory",
+                            "%s belongs to cordon itself, and cannot be shared; choose a directory "
+                            "outside %s",
+                            root, real);
+    result = policies_protect(policy, root, real, verdict, "cordon's own files", error);
+    return result < 0 || text_equal(real, path) ? result : pin_links(policy, root, path, error);
+}
+
+static int protect_own_files(struct policy *policy, const char *root, struct error *error)
+{
+    for (enum xdg_kind kind = 0; kind < XDG_KIND_COUNT; kind++) {
+        AUTO_FREE char *path = NULL;
+        int result = xdg_path(kind, NULL, &path, error);
+        if (result == 0)
+            result = protect_own(policy, root, path, VERDICT_HIDE, error);
+        if (result < 0)
+            return result;
+    }
+    /* The file alone may be a link into a repository of dotfiles. */
+    AUTO_FREE char *config = NULL;
+    int result = config_user_path(&config, error);
+    return result < 0 ? result : protect_own(policy, root, config, VERDICT_DENY_WRITE, error);
+}
+
+int policies_build(const struct options *options, const struct policy_settings *settings,
+                   const char *root, struct policy **out, struct error *error)
+{
+    CLEANUP(policy_freep) struct policy *policy = NULL;
+    int result = policy_new(settings, &policy);
+    if (result < 0)
+        return error_system(error, result, "cannot set up the rules");
+    ARRAY_FOR_EACH (rule, &options->rules) {
+        result = policy_add_rule(policy, rule->verdict, rule->pattern, rule->origin, error);
+        if (result < 0)
+            return result;
+    }
+    result = root ? protect_own_files(policy, root, error) : 0;
+    if (result == 0)
+        *out = TAKE(policy);
+    return result;
+}
+
+int policies_for_directory(const struct options *options, const char *directory,
+                           struct policy **out, struct error *error)
+{
+    AUTO_FREE char *root = NULL;
+    int result = host_path_directory(directory, "a directory", &root, error);
+    if (result < 0)
+        return result;
+    struct policy_settings settings = {.mount_name = "workspace", .guard_env_files = true};
+    return policies_build(options, &settings, root, out, error);
+}
