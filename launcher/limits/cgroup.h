@@ -1,0 +1,28 @@
+/* Reading the cgroup v2 tree. Nothing here changes it, and cgroup v1 is never looked at. */
+#pragma once
+
+#include "launcher/sandbox.h"
+
+enum cgroup_controller { CGROUP_MEMORY = 1, CGROUP_CPU = 2, CGROUP_PIDS = 4 };
+
+/* cpu.max gives a quota for each period of this length. */
+enum { CGROUP_CPU_PERIOD_US = 100000 };
+
+/* Whether /sys/fs/cgroup is cgroup v2 alone. */
+bool cgroup_is_unified(void);
+/* The malloc'ed directory of a process's cgroup. */
+int cgroup_of_process(pid_t process, char **out);
+/* The set of controllers that a file such as cgroup.controllers lists. */
+unsigned cgroup_controllers(const char *directory, const char *file);
+/* The controllers that systemd can give this user's scopes; none if there is no such manager. */
+unsigned cgroup_systemd_controllers(void);
+
+/* "memory", and "--memory", for the first controller in the set. */
+const char *cgroup_controller_name(unsigned controllers);
+const char *cgroup_controller_flag(unsigned controllers);
+
+/* The controllers that the limits need; with `defaults` false, only those the user asked for. */
+unsigned cgroup_needed(const struct sandbox_limits *limits, bool defaults);
+/* The controllers whose limit is in force on the cgroup, by its own setting or an ancestor's. */
+unsigned cgroup_enforced(const char *directory, const struct sandbox_limits *limits);
+uint64_t cgroup_memory_kills(const char *directory);
