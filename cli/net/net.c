@@ -22,7 +22,7 @@ DEFINE_CLEANUP(struct network *, net_free)
 
 static const struct route *route_inside(const struct network *network, uint16_t port)
 {
-    ARRAY_FOR_EACH(route, &network->settings.routes)
+    ARRAY_FOR_EACH (route, &network->settings.routes)
         if (route->inside == port)
             return route;
     return NULL;
@@ -46,7 +46,7 @@ static int add_published(struct network *network, const char *text, struct error
                            "--publish %s: expected [HOSTPORT:]PORT, each 1 to 65535; "
                            "the address is always 127.0.0.1",
                            text);
-    ARRAY_FOR_EACH(other, &network->published) {
+    ARRAY_FOR_EACH (other, &network->published) {
         if (other->host == port.host && other->inside == port.inside)
             return 0;
         if (other->host == port.host && port.host != 0)
@@ -70,7 +70,7 @@ static int add_host_port(struct network *network, const char *text, struct error
 
 static int add_proxy(struct network *network, const struct strings *hosts, struct error *error)
 {
-    ARRAY_FOR_EACH(host, hosts) {
+    ARRAY_FOR_EACH (host, hosts) {
         int status = allowlist_add(&network->settings.allowed, *host, error);
         if (status < 0)
             return status;
@@ -129,7 +129,7 @@ static int set_variable(struct strings *environment, const char *name, const cha
     AUTO_FREE char *entry = text_format("%s=%s", name, value);
     if (!entry)
         return -ENOMEM;
-    ARRAY_FOR_EACH(old, environment) {
+    ARRAY_FOR_EACH (old, environment) {
         if (strncmp(*old, entry, strlen(name) + 1) == 0) {
             free(*old);
             *old = TAKE(entry);
@@ -182,7 +182,7 @@ int net_listen(struct network *network, struct error *error)
 
 static void close_listeners(struct network *network)
 {
-    ARRAY_FOR_EACH(route, &network->settings.routes)
+    ARRAY_FOR_EACH (route, &network->settings.routes)
         close_fd(&route->listener);
 }
 

@@ -8,7 +8,7 @@ struct limits;
 
 /* In the supervisor, once the jail's init exists, and before that forks or unshares its cgroup
  * namespace. Puts `init` under the limits, or fails with the reason; a default that the machine
- * cannot enforce is dropped. With nothing to do it makes no system call, and *out is NULL, which
+ * cannot enforce is dropped. With nothing to do, *out is NULL, which
  * the other functions accept. */
 int limits_impose(const struct sandbox_limits *wanted, pid_t init, struct limits **out,
                   struct error *error);

@@ -38,7 +38,7 @@ static bool admits_port(const struct endpoint *entry, uint16_t port)
 
 bool allowlist_admits(const struct allowlist *list, const struct endpoint *target)
 {
-    ARRAY_FOR_EACH(entry, &list->entries)
+    ARRAY_FOR_EACH (entry, &list->entries)
         if (admits_port(entry, target->port) && endpoint_within(target, entry))
             return true;
     return false;

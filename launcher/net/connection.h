@@ -65,7 +65,7 @@ struct loop {
     struct connection_list connections, closed; /* oldest first */
     size_t connection_count;
     uint64_t next_deadline_ms; /* no connection's is earlier; 0 for none */
-    uint64_t stop_ms; /* when to stop at the latest; 0 while the sandbox runs */
+    uint64_t stop_ms;          /* when to stop at the latest; 0 while the sandbox runs */
 };
 
 int watch_set(struct loop *loop, struct watch *watch, uint32_t events);

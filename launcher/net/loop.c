@@ -92,7 +92,7 @@ int loop_open(struct loop *loop, int control, struct error *error)
     int status = open_events(loop, control);
     if (status < 0)
         return error_system(error, status, "cannot start the network relay");
-    ARRAY_FOR_EACH(route, &loop->settings->routes) {
+    ARRAY_FOR_EACH (route, &loop->settings->routes) {
         status = add_route(loop, route);
         if (status < 0)
             return error_system(error, status, "cannot listen on port %u inside", route->inside);

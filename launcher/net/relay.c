@@ -60,7 +60,7 @@ static int close_the_rest(const struct loop *loop, int control)
     keep[count++] = control;
     keep[count++] = loop->factory;
     keep[count++] = loop->audit;
-    ARRAY_FOR_EACH(route, &loop->settings->routes)
+    ARRAY_FOR_EACH (route, &loop->settings->routes)
         keep[count++] = route->listener;
     return io_close_others(keep, count);
 }
@@ -85,11 +85,11 @@ static int prepare(struct loop *loop, int control, struct error *error)
     if (status < 0)
         return status;
     bool resolves = loop->settings->allowed.entries.count > 0;
-    return confine_self(&(struct confinement){.grants = resolver_files,
-                                              .grant_count =
-                                                  resolves ? COUNT_OF(resolver_files) : 0,
-                                              .network = true},
-                        error);
+    return confine_self(
+        &(struct confinement){.grants = resolver_files,
+                              .grant_count = resolves ? COUNT_OF(resolver_files) : 0,
+                              .network = true},
+        error);
 }
 
 /* Reports with one struct error, whose number is 0 once the relay is ready. */

@@ -134,7 +134,7 @@ const struct upstream_proxy *upstream_choose(const struct upstream *upstream,
     const struct upstream_proxy *proxy = tunnel ? &upstream->tunnels : &upstream->plain;
     if (!proxy->fields)
         return NULL;
-    ARRAY_FOR_EACH(exception, &upstream->exceptions)
+    ARRAY_FOR_EACH (exception, &upstream->exceptions)
         if (is_excepted(*exception, target))
             return NULL;
     return proxy;

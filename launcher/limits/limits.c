@@ -1,0 +1,218 @@
+#include "launcher/limits/limits.h"
+
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "launcher/limits/cgroup.h"
+#include "launcher/limits/delegation.h"
+#include "launcher/limits/scope.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define NAME_PREFIX "cordon-sandbox-"
+
+enum { NAME_DIGITS = 12, MIN_MILLICPUS = 10 /* the kernel's shortest quota is 1 ms */ };
+
+struct limits {
+    char *directory;
+    int own; /* the directory, locked, if cordon made it; -1 if systemd did */
+    struct scope scope;
+};
+
+DEFINE_CLEANUP(struct limits *, limits_free)
+DEFINE_CLEANUP(DIR *, closedir)
+
+static int write_number(int directory, const char *file, uint64_t number)
+{
+    char text[24];
+    (void)snprintf(text, sizeof(text), "%" PRIu64, number);
+    return io_write_setting(directory, file, text);
+}
+
+/* A new cgroup's cpu.max has the period CGROUP_CPU_PERIOD_US. */
+static int write_limits(int directory, const struct sandbox_limits *wanted, unsigned controllers)
+{
+    int status = 0;
+    if (controllers & CGROUP_MEMORY) {
+        status = write_number(directory, "memory.swap.max", 0);
+        if (status == 0 || status == -ENOENT) /* a kernel that has no swap */
+            status = write_number(directory, "memory.max", wanted->memory);
+    }
+    if (status == 0 && (controllers & CGROUP_CPU))
+        status =
+            write_number(directory, "cpu.max", wanted->millicpus * CGROUP_CPU_PERIOD_US / 1000);
+    if (status == 0 && (controllers & CGROUP_PIDS))
+        status = write_number(directory, "pids.max", wanted->pids);
+    return status;
+}
+
+static int enable_controllers(int parent, unsigned controllers)
+{
+    for (int status; controllers; controllers &= controllers - 1) {
+        char change[16];
+        (void)snprintf(change, sizeof(change), "+%s", cgroup_controller_name(controllers));
+        status = io_write_setting(parent, "cgroup.subtree_control", change);
+        if (status < 0)
+            return status;
+    }
+    return 0;
+}
+
+static int open_locked(int parent, const char *name, int lock)
+{
+    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 || flock(fd, lock) < 0 ? -errno : take_fd(&fd);
+}
+
+/* Those of killed supervisors. The kernel removes none that has a process. */
+static void remove_abandoned(const char *parent)
+{
+    CLEANUP(closedirp) DIR *entries = opendir(parent);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        if (!text_starts_with(entry->d_name, NAME_PREFIX))
+            continue;
+        AUTO_CLOSE int abandoned = open_locked(dirfd(entries), entry->d_name, LOCK_EX | LOCK_NB);
+        if (abandoned >= 0)
+            (void)unlinkat(dirfd(entries), entry->d_name, AT_REMOVEDIR);
+    }
+}
+
+/* The parent's lock keeps remove_abandoned() from a cgroup that is made but not yet locked. */
+static int make_cgroup(struct limits *limits, const char *parent_path, const char *name,
+                       unsigned controllers)
+{
+    AUTO_CLOSE int parent = open_locked(AT_FDCWD, parent_path, LOCK_EX);
+    if (parent < 0)
+        return parent;
+    remove_abandoned(parent_path);
+    int status = enable_controllers(parent, controllers);
+    if (status < 0)
+        return status;
+    limits->directory = text_format("%s/%s", parent_path, name);
+    if (!limits->directory || mkdirat(parent, name, 0755) < 0)
+        return -errno;
+    limits->own = open_locked(parent, name, LOCK_EX);
+    return limits->own < 0 ? limits->own : 0;
+}
+
+static int enter_cgroup(struct limits *limits, const struct delegation *place,
+                        const struct sandbox_limits *wanted, unsigned controllers, pid_t init,
+                        struct error *error)
+{
+    char name[sizeof(NAME_PREFIX) + NAME_DIGITS] = NAME_PREFIX;
+    int status = text_random_hex(NAME_DIGITS, name + sizeof(NAME_PREFIX) - 1);
+    if (status == 0 && !place->parent)
+        return scope_open(&limits->scope, name, init, wanted, controllers, &limits->directory,
+                          error);
+    if (status == 0)
+        status = make_cgroup(limits, place->parent, name, controllers);
+    if (status == 0)
+        status = write_limits(limits->own, wanted, controllers);
+    if (status < 0)
+        return error_system(error, status, "cannot set up a cgroup in %s",
+                            place->parent ? place->parent : "systemd");
+    return limits_admit(limits, init, error);
+}
+
+/* *unmet starts as what the user asked for, and ends as the part that is not in force. */
+static int impose(struct limits *limits, const struct sandbox_limits *wanted, unsigned controllers,
+                  pid_t init, unsigned *unmet, struct error *error)
+{
+    struct delegation place = {0};
+    int status = delegation_find(&place, error);
+    AUTO_FREE char *parent = place.parent;
+    if (status < 0)
+        return status;
+    unsigned missing = *unmet & ~place.controllers;
+    if (missing || !(controllers & place.controllers)) {
+        *unmet = missing;
+        return error_set(error, -EPERM,
+                         "the %s controller is not delegated to you; add it to "
+                         "Delegate= of %s",
+                         cgroup_controller_name(missing ? missing : controllers),
+                         parent ? parent : "user@.service");
+    }
+    status = enter_cgroup(limits, &place, wanted, controllers & place.controllers, init, error);
+    if (status < 0)
+        return status;
+    *unmet &= ~cgroup_enforced(limits->directory, wanted);
+    return *unmet ? error_set(error, -EIO, "it is not in force in %s", limits->directory) : 0;
+}
+
+/* RLIMIT_NPROC does the work of the pids controller, for all but root. */
+static unsigned controllers_for(const struct sandbox_limits *wanted, bool defaults)
+{
+    return cgroup_needed(wanted, defaults) & (getuid() == 0 ? ~0U : ~(unsigned)CGROUP_PIDS);
+}
+
+int limits_impose(const struct sandbox_limits *wanted, pid_t init, struct limits **out,
+                  struct error *error)
+{
+    unsigned controllers = controllers_for(wanted, true), unmet = controllers_for(wanted, false);
+    *out = NULL;
+    if (!controllers)
+        return 0;
+    if (wanted->millicpus > 0 && wanted->millicpus < MIN_MILLICPUS)
+        return error_usage(error, "--cpus must be at least 0.01");
+    CLEANUP(limits_freep) struct limits *limits = malloc(sizeof(*limits));
+    if (!limits)
+        return error_no_memory(error);
+    *limits = (struct limits){.own = -1, .scope.release = -1};
+    struct error cause;
+    int status = impose(limits, wanted, controllers, init, &unmet, &cause);
+    if (status == 0)
+        *out = TAKE(limits);
+    else if (unmet)
+        return error_coded(error, status, "limit_unavailable", "cannot enforce %s: %s",
+                           cgroup_controller_flag(unmet), cause.message);
+    else
+        log_verbose("no default limit from a cgroup: %s", cause.message);
+    return 0;
+}
+
+int limits_restrict_self(const struct sandbox_limits *wanted)
+{
+    struct rlimit processes;
+    if (wanted->pids == 0)
+        return 0;
+    if (getrlimit(RLIMIT_NPROC, &processes) < 0)
+        return -errno;
+    if (wanted->pids < processes.rlim_max)
+        processes.rlim_max = wanted->pids;
+    processes.rlim_cur = processes.rlim_max;
+    return or_errno(setrlimit(RLIMIT_NPROC, &processes));
+}
+
+int limits_admit(const struct limits *limits, pid_t process, struct error *error)
+{
+    if (!limits)
+        return 0;
+    AUTO_CLOSE int directory = or_errno(open(limits->directory, O_PATH | O_CLOEXEC));
+    int status =
+        directory < 0 ? directory : write_number(directory, "cgroup.procs", (uint64_t)process);
+    return status < 0 ? error_system(error, status, "cannot enter %s", limits->directory) : 0;
+}
+
+uint64_t limits_memory_kills(const struct limits *limits)
+{
+    return limits ? cgroup_memory_kills(limits->directory) : 0;
+}
+
+void limits_free(struct limits *limits)
+{
+    if (!limits)
+        return;
+    if (limits->own >= 0)
+        (void)rmdir(limits->directory); /* if it is still busy, the next launch removes it */
+    close_fd(&limits->own);
+    scope_close(&limits->scope);
+    free(limits->directory);
+    free(limits);
+}
