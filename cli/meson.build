@@ -17,7 +17,8 @@ cli_options_dep = declare_dependency(
 
 cli_deps = [cli_mount_dep, cli_options_dep]
 cli_sources = files(
-  'audit_log.c', 'command.c', 'command_audit.c', 'command_mount.c', 'command_run.c',
+  'audit_log.c', 'checks.c', 'command.c', 'command_audit.c', 'command_doctor.c',
+  'command_explain.c', 'command_mount.c', 'command_run.c',
   'command_umount.c', 'help.c', 'host_engine.c', 'main.c', 'mount_control.c', 'plan.c',
   'plan_announce.c', 'plan_mounts.c', 'plan_policies.c', 'plan_print.c', 'policies.c',
   'server_process.c', 'supervisor.c', 'workspace.c',
