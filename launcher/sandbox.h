@@ -105,6 +105,8 @@ struct engine {
 
 /* The host directories that a jail shows, read-only, where they exist. Ends with NULL. */
 extern const char *const jail_system_trees[];
+/* Whether a resolved path lies in one of them. */
+bool jail_shows(const char *path);
 
 extern const struct engine jail_engine;
 extern const struct engine podman_engine __attribute__((weak));

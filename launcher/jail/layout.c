@@ -94,7 +94,7 @@ static int add_owned(struct layout *layout, enum step_kind kind, const char *ins
     return inside && text ? add(layout, kind, inside, text, flags) : -ENOMEM;
 }
 
-static bool in_system_tree(const char *path)
+bool jail_shows(const char *path)
 {
     for (const char *const *tree = jail_system_trees; *tree; tree++)
         if (text_beneath(path, *tree))
@@ -108,7 +108,7 @@ static int add_system_tree(struct layout *layout, const char *tree)
     char real[PATH_MAX];
     if (!realpath(tree, real))
         return errno == ENOENT ? 0 : -errno;
-    if (!text_equal(real, tree) && in_system_tree(real))
+    if (!text_equal(real, tree) && jail_shows(real))
         return add_owned(layout, STEP_LINK, tree, real + 1, 0);
     return add_owned(layout, STEP_BIND, tree, real, 0);
 }

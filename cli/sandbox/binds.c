@@ -1,0 +1,140 @@
+/* Host paths that are bound plainly, and so pass no rule: none may reach what a mount serves. */
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "base/xdg.h"
+#include "cli/host_path.h"
+#include "cli/sandbox/planner.h"
+
+#include <string.h>
+
+static const struct guarded_path always_guarded[] = {
+    {"/proc", "the host's processes, and their files", true},
+    {"/dev/fd", "the host's devices", false}, /* stands for /dev, sparing /dev/shm */
+};
+
+const struct planned_mount *binds_mount_at(const struct planner *planner, const char *inside)
+{
+    for (size_t i = 0; i < planner->request->mount_count; i++)
+        if (text_beneath(inside, planner->request->mounts[i].inside))
+            return &planner->request->mounts[i];
+    return NULL;
+}
+
+static int guard(struct planner *planner, const char *path, const char *what)
+{
+    if (!path || !what ||
+        ARRAY_PUSH(&planner->guarded, (struct guarded_path){path, what, true}) < 0)
+        return error_no_memory(planner->error);
+    if (planner->container || !jail_shows(path) || binds_mount_at(planner, path))
+        return 0;
+    return planner_add(planner, &planner->spec->covers, "%s", path);
+}
+
+static int guard_own_directory(struct planner *planner, enum xdg_kind kind)
+{
+    /* One that cannot be named or reached holds nothing of this user's. */
+    struct error unusable;
+    AUTO_FREE char *path = NULL;
+    AUTO_FREE char *real = NULL;
+    if (xdg_path(kind, NULL, &path, &unusable) < 0 || host_path_resolve(path, &real, &unusable) < 0)
+        return unusable.number == -ENOMEM ? error_no_memory(planner->error) : 0;
+    /* A cover needs something to lie on, even before cordon's first use of the directory. */
+    if (jail_shows(real) && !planner->options->dry_run) {
+        AUTO_CLOSE int made = xdg_open(kind, NULL, NULL, &unusable);
+        (void)made;
+    }
+    return guard(planner, planner_text(planner, "%s", real),
+                 planner_text(planner, "cordon's own directory %s", real));
+}
+
+int binds_guard(struct planner *planner)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < planner->request->mount_count; i++) {
+        const char *source = planner->request->mounts[i].source;
+        if (source && source[0] == '/')
+            result = guard(planner, source,
+                           planner_text(planner, "%s %s, round its rules",
+                                        i == 0 ? "the workspace" : "the mounted", source));
+    }
+    for (int kind = 0; result == 0 && kind < XDG_KIND_COUNT; kind++)
+        result = guard_own_directory(planner, kind);
+    for (size_t i = 0; result == 0 && i < COUNT_OF(always_guarded); i++)
+        if (ARRAY_PUSH(&planner->guarded, always_guarded[i]) < 0)
+            return error_no_memory(planner->error);
+    return result;
+}
+
+int binds_conflict(struct planner *planner, const char *host, const char **what)
+{
+    struct mount_table *table = &planner->mount_table;
+    int result = table->text ? 0 : reach_load(table);
+    ARRAY_FOR_EACH (guarded, &planner->guarded) {
+        if (result != 0)
+            break;
+        result = guarded->parts_too ? reach_overlaps(table, host, guarded->path)
+                                    : reach_contains(table, host, guarded->path);
+        *what = guarded->what;
+    }
+    return result < 0 ? error_system(planner->error, result, "cannot read the host's mounts")
+                      : result;
+}
+
+bool binds_settled(const struct planner *planner, const char *path)
+{
+    const struct sandbox_spec *spec = planner->spec;
+    for (size_t i = 0; i < spec->covers.count; i++)
+        if (text_beneath(path, spec->covers.items[i]))
+            return true;
+    ARRAY_FOR_EACH (bind, &spec->binds)
+        if (text_beneath(path, bind->inside))
+            return true;
+    bool in_fresh_home = text_beneath(path, spec->home);
+    return binds_mount_at(planner, path) || (jail_shows(path) && !in_fresh_home);
+}
+
+int binds_add(struct planner *planner, const char *host, const char *inside,
+              enum bind_access access)
+{
+    struct sandbox_bind bind = {host ? strdup(host) : NULL, inside ? strdup(inside) : NULL,
+                                access != BIND_READ, access == BIND_DEVICE};
+    if (bind.host && bind.inside && ARRAY_PUSH(&planner->spec->binds, bind) == 0)
+        return 0;
+    free(bind.host);
+    free(bind.inside);
+    return error_no_memory(planner->error);
+}
+
+int binds_add_checked(struct planner *planner, const char *flag, const char *path,
+                      const char *inside, enum bind_access access)
+{
+    if (!path || !inside)
+        return error_no_memory(planner->error);
+    AUTO_FREE char *real = realpath(path, NULL);
+    if (!real)
+        return error_system(planner->error, -errno, "%s: cannot find %s", flag, path);
+    const char *what = NULL;
+    int conflict = binds_conflict(planner, real, &what);
+    if (conflict < 0)
+        return conflict;
+    if (conflict)
+        return error_refuse(planner->error, "unsafe_map",
+                            "%s: %s would give a way to %s; choose a path apart from it", flag,
+                            path, what);
+    return binds_add(planner, real, inside, access);
+}
+
+int binds_add_links(struct planner *planner, const char *path)
+{
+    if (planner->container)
+        return 0;
+    AUTO_STRINGS struct strings links = {0};
+    int result = host_path_links(path, &links, planner->error);
+    for (size_t i = 0; result >= 0 && i < links.count; i++) {
+        const char *link = links.items[i];
+        if (!binds_settled(planner, link) && !text_beneath(link, "/proc") &&
+            !text_beneath(link, "/dev"))
+            result = binds_add(planner, link, link, BIND_READ);
+    }
+    return result;
+}

@@ -1,0 +1,65 @@
+/* What the parts of this folder share while a plan is made. Each step fills planner->error when it
+ * fails. */
+#pragma once
+
+#include "cli/sandbox/reach.h"
+#include "cli/sandbox/sandbox.h"
+
+/* A host path that no bind may give. */
+struct guarded_path {
+    const char *path;
+    const char *what; /* for the refusal */
+    bool parts_too;   /* nor anything beneath it */
+};
+
+struct planner {
+    const struct sandbox_request *request;
+    const struct options *options;
+    struct sandbox_plan *plan;
+    struct sandbox_spec *spec;
+    struct error *error;
+    bool container;
+    const char *host_home; /* resolved; NULL if there is none */
+    ARRAY(struct guarded_path) guarded;
+    struct mount_table mount_table; /* read when first needed */
+};
+
+/* sandbox.c */
+
+/* A string that lives as long as the plan; NULL, with the error set, if there is no memory. */
+const char *planner_text(struct planner *planner, const char *format, ...) PRINTF(2);
+/* Appends such a string to a list. */
+int planner_add(struct planner *planner, struct strings *list, const char *format, ...) PRINTF(3);
+int planner_set_variable(struct planner *planner, const char *name, const char *value);
+/* Copies the host's variable, if it is set. */
+int planner_pass_variable(struct planner *planner, const char *name);
+int planner_add_file(struct planner *planner, const char *inside, const char *content);
+
+/* binds.c */
+
+enum bind_access { BIND_READ, BIND_WRITE, BIND_DEVICE };
+
+/* Lists what must not be bound, and covers those of them that a system directory would show. */
+int binds_guard(struct planner *planner);
+/* 1, with *what set, if the resolved path would give something guarded; else 0. */
+int binds_conflict(struct planner *planner, const char *host, const char **what);
+/* The mount that holds this path of the sandbox, or NULL. */
+const struct planned_mount *binds_mount_at(const struct planner *planner, const char *inside);
+/* Whether the sandbox sees the host's file at this path already, or has been told not to. */
+bool binds_settled(const struct planner *planner, const char *path);
+/* Checks nothing. */
+int binds_add(struct planner *planner, const char *host, const char *inside,
+              enum bind_access access);
+/* Resolves `path` and refuses, in the name of `flag`, a way round the rules. */
+int binds_add_checked(struct planner *planner, const char *flag, const char *path,
+                      const char *inside, enum bind_access access);
+/* Shows each link on the way to the absolute `path`, so that it works under that name too. */
+int binds_add_links(struct planner *planner, const char *path);
+
+/* The steps, in this order. */
+int home_plan(struct planner *planner);
+int environment_plan(struct planner *planner);
+int maps_plan(struct planner *planner);
+int toolchains_plan(struct planner *planner);
+int grants_plan(struct planner *planner);
+int agents_plan(struct planner *planner);

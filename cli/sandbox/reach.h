@@ -1,0 +1,25 @@
+/* Whether two host paths share files. Comparing names is not enough, as a bind mount gives a
+ * directory a second one; so each path is traced to its file system and its place in that. */
+#pragma once
+
+#include "base/array.h"
+
+struct host_mount {
+    const char *device, *root, *point;
+};
+
+/* Zeroed, it is empty. */
+struct mount_table {
+    char *text;
+    ARRAY(struct host_mount) mounts;
+};
+
+/* Parses /proc/self/mountinfo's format, and takes over the malloc'ed `text`. */
+int reach_parse(struct mount_table *table, char *text);
+int reach_load(struct mount_table *table);
+void reach_clear(struct mount_table *table);
+
+/* For resolved paths: 1 if `inner` is found at or beneath `outer`, under any name; else 0. */
+int reach_contains(const struct mount_table *table, const char *outer, const char *inner);
+/* 1 if anything is found beneath both, mounts beneath them included; else 0. */
+int reach_overlaps(const struct mount_table *table, const char *a, const char *b);

@@ -1,0 +1,162 @@
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "cli/sandbox/planner.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+__attribute__((format(printf, 3, 0))) static int
+add_formatted(struct planner *planner, struct strings *list, const char *format, va_list arguments)
+{
+    char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        return error_no_memory(planner->error);
+    int result = strings_add(list, text);
+    free(text);
+    return result < 0 ? error_no_memory(planner->error) : 0;
+}
+
+const char *planner_text(struct planner *planner, const char *format, ...)
+{
+    struct strings *owned = &planner->plan->owned;
+    va_list arguments;
+    va_start(arguments, format);
+    int result = add_formatted(planner, owned, format, arguments);
+    va_end(arguments);
+    return result < 0 ? NULL : owned->items[owned->count - 1];
+}
+
+int planner_add(struct planner *planner, struct strings *list, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int result = add_formatted(planner, list, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+int planner_set_variable(struct planner *planner, const char *name, const char *value)
+{
+    if (!value || environment_set(&planner->spec->environment, name, value) < 0)
+        return error_no_memory(planner->error);
+    return 0;
+}
+
+int planner_pass_variable(struct planner *planner, const char *name)
+{
+    const char *value = getenv(name);
+    return value ? planner_set_variable(planner, name, value) : 0;
+}
+
+int planner_add_file(struct planner *planner, const char *inside, const char *content)
+{
+    struct sandbox_file file = {inside ? strdup(inside) : NULL, content ? strdup(content) : NULL};
+    if (file.inside && file.content && ARRAY_PUSH(&planner->spec->files, file) == 0)
+        return 0;
+    free(file.inside);
+    free(file.content);
+    return error_no_memory(planner->error);
+}
+
+static const char *default_shell(const struct planner *planner)
+{
+    const char *shell = getenv("SHELL");
+    bool usable = !planner->container && shell && shell[0] == '/' && access(shell, X_OK) == 0;
+    return usable ? shell : "/bin/sh";
+}
+
+static int plan_basics(struct planner *planner)
+{
+    const struct sandbox_request *request = planner->request;
+    const struct options *options = planner->options;
+    struct sandbox_spec *spec = planner->spec;
+    spec->name = request->name;
+    spec->cwd = request->mount_count ? request->mounts[0].inside : "/";
+    spec->host_network = options->network;
+    spec->image = options->image;
+    spec->runtime = options->runtime;
+    spec->never_pull = options->pull && text_equal(options->pull, "never");
+    spec->limits = (struct sandbox_limits){.memory = options->memory,
+                                           .pids = options->pids,
+                                           .millicpus = options->millicpus,
+                                           .tmp_size = options->tmp_size};
+
+    int result = strings_add_all(&spec->argv, (const char *const *)options->command.items);
+    if (result == 0 && spec->argv.count == 0 && !request->name)
+        result = strings_add(&spec->argv, default_shell(planner));
+    for (size_t i = 0; result == 0 && i < request->mount_count; i++)
+        result = ARRAY_PUSH(&spec->mounts, (struct sandbox_mount){request->mounts[i].inside,
+                                                                  request->mounts[i].read_only});
+    return result < 0 ? error_no_memory(planner->error) : 0;
+}
+
+/* Last, so that the user's word stands. */
+static int plan_user_variables(struct planner *planner)
+{
+    const struct strings *given = &planner->options->env;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < given->count; i++)
+        result = environment_apply(&planner->spec->environment, given->items[i], planner->error);
+    return result;
+}
+
+static int plan_link_roots(struct planner *planner)
+{
+    struct strings *roots = &planner->plan->link_roots;
+    if (planner->options->strict_links) {
+        strings_clear(roots);
+        return 0;
+    }
+    int result = planner_add(planner, roots, "/dev/null");
+    /* /etc is no toolchain, and on the host a link into it would find the real secrets. */
+    for (const char *const *tree = jail_system_trees; result == 0 && *tree; tree++)
+        if (!text_equal(*tree, "/etc"))
+            result = planner_add(planner, roots, "%s", *tree);
+    return result;
+}
+
+int sandbox_plan_make(const struct sandbox_request *request, struct sandbox_plan *plan,
+                      struct error *error)
+{
+    static int (*const steps[])(struct planner *) = {
+        plan_basics,     home_plan,   binds_guard, environment_plan,    maps_plan,
+        toolchains_plan, grants_plan, agents_plan, plan_user_variables, plan_link_roots,
+    };
+    const char *engine = request->options->engine;
+    struct planner planner = {
+        .request = request,
+        .options = request->options,
+        .plan = plan,
+        .spec = &plan->spec,
+        .error = error,
+        .container = engine && !text_equal(engine, "jail"),
+    };
+    int result = 0;
+    for (size_t i = 0; result >= 0 && i < COUNT_OF(steps); i++)
+        result = steps[i](&planner);
+    free(planner.guarded.items);
+    reach_clear(&planner.mount_table);
+    return result < 0 ? result : 0;
+}
+
+void sandbox_plan_clear(struct sandbox_plan *plan)
+{
+    struct sandbox_spec *spec = &plan->spec;
+    ARRAY_FOR_EACH (bind, &spec->binds) {
+        free(bind->host);
+        free(bind->inside);
+    }
+    ARRAY_FOR_EACH (file, &spec->files) {
+        free(file->inside);
+        free(file->content);
+    }
+    free(spec->mounts.items);
+    free(spec->binds.items);
+    free(spec->files.items);
+    struct strings *lists[] = {&spec->argv,   &spec->environment, &spec->covers, &plan->link_roots,
+                               &plan->grants, &plan->notes,       &plan->owned};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        strings_clear(lists[i]);
+    *plan = (struct sandbox_plan){0};
+}
