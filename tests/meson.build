@@ -3,7 +3,7 @@ subdir('support')
 
 foreach area : [
   'base', 'constraints', 'fs', 'git', 'launcher', 'cli', 'bundles', 's3', 's3mount', 'labs', 'net',
-  'container', 'limits', 'faults', 'install',
+  'container', 'limits', 'model', 'faults', 'install', 'fuzz',
 ]
   if fs.exists(area / 'meson.build')
     subdir(area)

@@ -1,0 +1,12 @@
+# NAME.c is fuzzed from seeds/NAME. An ordinary build only compiles it.
+fuzzers = {
+  'path': [constraints_dep],
+}
+
+foreach name, needs : fuzzers
+  if get_option('fuzz')
+    executable('fuzz-' + name, name + '.c', dependencies: needs, link_args: '-fsanitize=fuzzer')
+  else
+    static_library('fuzz-' + name, name + '.c', dependencies: needs)
+  endif
+endforeach
