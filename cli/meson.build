@@ -9,7 +9,7 @@ cli_mount_dep = declare_dependency(
 cli_options_dep = declare_dependency(
   link_with: static_library(
     'cli-options',
-    files('config.c', 'config_file.c', 'host_path.c', 'option_table.c', 'options.c'),
+    files('config/config.c', 'config/file.c', 'config/option_table.c', 'config/options.c', 'host_path.c'),
     dependencies: [base_dep, inih],
   ),
   dependencies: [base_dep, inih],
@@ -17,11 +17,11 @@ cli_options_dep = declare_dependency(
 
 cli_deps = [cli_mount_dep, cli_options_dep]
 cli_sources = files(
-  'audit_log.c', 'checks.c', 'command.c', 'command_audit.c', 'command_doctor.c',
-  'command_explain.c', 'command_mount.c', 'command_run.c',
-  'command_umount.c', 'help.c', 'host_engine.c', 'main.c', 'mount_control.c', 'plan.c',
-  'plan_announce.c', 'plan_mounts.c', 'plan_policies.c', 'plan_print.c', 'policies.c',
-  'server_process.c', 'supervisor.c', 'workspace.c',
+  'audit_log.c', 'command.c', 'help.c', 'main.c', 'policies.c', 'workspace.c',
+  'commands/audit.c', 'commands/checks.c', 'commands/doctor.c', 'commands/explain.c',
+  'commands/mount.c', 'commands/mount_control.c', 'commands/run.c', 'commands/umount.c',
+  'plan/announce.c', 'plan/mounts.c', 'plan/plan.c', 'plan/policies.c', 'plan/print.c',
+  'supervisor/host_engine.c', 'supervisor/server_process.c', 'supervisor/supervisor.c',
 )
 
 # Each appends to cli_sources and cli_deps, and may build helper programs.

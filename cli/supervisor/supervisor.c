@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/server_process.h"
+#include "cli/supervisor/server_process.h"
 #include "cli/unlanded.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* Which mounts there are, and where they appear. */
-#include "cli/plan_mounts.h"
+#include "cli/plan/mounts.h"
 
 #include "base/text.h"
 #include "base/xdg.h"

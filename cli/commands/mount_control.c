@@ -1,4 +1,4 @@
-#include "cli/mount_control.h"
+#include "cli/commands/mount_control.h"
 
 #include "base/cleanup.h"
 #include "base/io.h"

@@ -1,4 +1,4 @@
-#include "cli/server_process.h"
+#include "cli/supervisor/server_process.h"
 
 #include "base/log.h"
 #include "base/message.h"

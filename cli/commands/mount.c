@@ -4,10 +4,10 @@
 #include "base/message.h"
 #include "cli/audit_log.h"
 #include "cli/command.h"
-#include "cli/host_engine.h"
+#include "cli/commands/mount_control.h"
 #include "cli/host_path.h"
-#include "cli/mount_control.h"
 #include "cli/supervisor.h"
+#include "cli/supervisor/host_engine.h"
 
 #include <fcntl.h>
 #include <stdio.h>

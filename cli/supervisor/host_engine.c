@@ -1,4 +1,4 @@
-#include "cli/host_engine.h"
+#include "cli/supervisor/host_engine.h"
 
 #include "base/cleanup.h"
 #include "base/io.h"

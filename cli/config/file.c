@@ -1,6 +1,6 @@
 /* inih splits the lines. It is fed one at a time, because left alone it would cut a long line or
  * section name in silence, and take an indented key for the rest of the value above. */
-#include "cli/config_file.h"
+#include "cli/config/file.h"
 
 #include "base/cleanup.h"
 #include "base/io.h"

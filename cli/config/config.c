@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/xdg.h"
-#include "cli/config_file.h"
+#include "cli/config/file.h"
 #include "cli/host_path.h"
 
 #include <stdio.h>

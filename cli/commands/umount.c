@@ -2,9 +2,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/host_engine.h"
+#include "cli/commands/mount_control.h"
 #include "cli/host_path.h"
-#include "cli/mount_control.h"
+#include "cli/supervisor/host_engine.h"
 
 /* What a supervisor that was killed has left. */
 static int unmount_leftovers(const char *directory, struct error *error)

@@ -1,4 +1,4 @@
-#include "cli/checks.h"
+#include "cli/commands/checks.h"
 
 #include "base/io.h"
 #include "base/log.h"

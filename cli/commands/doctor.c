@@ -1,6 +1,6 @@
 /* cordon doctor: what this machine supports, and the fix for what it lacks. */
-#include "cli/checks.h"
 #include "cli/command.h"
+#include "cli/commands/checks.h"
 #include "cli/net/net.h"
 #include "cli/unlanded.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/git/git.h"
-#include "cli/host_engine.h"
-#include "cli/plan_mounts.h"
+#include "cli/plan/mounts.h"
+#include "cli/supervisor/host_engine.h"
 #include "cli/unlanded.h"
 
 struct mount *plan_find_mount(const struct plan *plan, const char *name)

@@ -1,5 +1,5 @@
 /* What each mount allows: the built-in rules that suit its kind, and the user's. */
-#include "cli/plan_mounts.h"
+#include "cli/plan/mounts.h"
 
 #include "base/text.h"
 #include "cli/git/git.h"
