@@ -129,9 +129,10 @@ int audit_log_find(const char *name, struct error *error)
     return log < 0 ? error_system(error, log, "cannot open the audit log") : log;
 }
 
-static int visit_line(const char *line, audit_visitor *visit, void *context, struct error *error)
+static int visit_line(const char *line, size_t length, audit_visitor *visit, void *context,
+                      struct error *error)
 {
-    AUTO_JSON json_t *entry = json_loads(line, 0, NULL);
+    AUTO_JSON json_t *entry = json_loadb(line, length, 0, NULL);
     if (!json_is_object(entry))
         return 0;
     if (json_integer_value(json_object_get(entry, "format")) > AUDIT_FORMAT)
@@ -143,14 +144,17 @@ static int visit_line(const char *line, audit_visitor *visit, void *context, str
 int audit_log_read(int log, audit_visitor *visit, void *context, struct error *error)
 {
     AUTO_FREE char *text = NULL;
+    size_t size = 0;
     /* Writers that race may each pass the limit by a line. */
     int result = lseek(log, 0, SEEK_SET) < 0
                      ? -errno
-                     : io_read_to_end(log, 2 * AUDIT_MAX_BYTES, &text, NULL);
+                     : io_read_to_end(log, 2 * AUDIT_MAX_BYTES, &text, &size);
     if (result < 0)
         return error_system(error, result, "cannot read the audit log");
-    for (char *rest = text, *line; result == 0 && (line = strsep(&rest, "\n"));)
-        result = *line ? visit_line(line, visit, context, error) : 0;
+    for (size_t at = 0, length; result == 0 && at < size; at += length + 1) {
+        length = strcspn(text + at, "\n"); /* also ends at the zeros that a crash can leave */
+        result = length ? visit_line(text + at, length, visit, context, error) : 0;
+    }
     return result;
 }
 

@@ -12,7 +12,7 @@ struct parser {
     const struct command *command;
     struct invocation *invocation;
     char *const *next;
-    bool help;
+    bool help, options_ended;
 };
 
 const char *invocation_flag(const struct invocation *invocation, const char *name)
@@ -108,7 +108,7 @@ static int take_operand(struct parser *parser, const char *word, struct error *e
     struct invocation *invocation = parser->invocation;
     if (invocation->operands.count < command->max_operands)
         return strings_add(&invocation->operands, word) < 0 ? error_no_memory(error) : 0;
-    if (!command->takes_command)
+    if (!command->takes_command || (command->needs_dashes && !parser->options_ended))
         return error_usage(error, "unexpected argument '%s'; see 'cordon %s --help'", word,
                            command->name);
     int result =
@@ -120,14 +120,13 @@ static int take_operand(struct parser *parser, const char *word, struct error *e
 
 static int take_words(struct parser *parser, struct error *error)
 {
-    bool options_ended = false;
     int result = 0;
     while (result == 0 && *parser->next) {
         const char *word = *parser->next++;
-        if (options_ended || word[0] != '-' || !word[1])
+        if (parser->options_ended || word[0] != '-' || !word[1])
             result = take_operand(parser, word, error);
         else if (text_equal(word, "--"))
-            options_ended = true;
+            parser->options_ended = true;
         else
             result = take_option(parser, word, error);
     }

@@ -30,6 +30,7 @@ struct command {
     unsigned groups;
     const struct command_flag *flags; /* ends with a zeroed row; may be NULL */
     bool takes_command;               /* the first word past the operands starts a COMMAND */
+    bool needs_dashes;                /* but only after "--" */
     bool named; /* it starts a named sandbox: the workspace is a scratch one by default */
     bool operand_is_workspace; /* the first operand's .cordon and [project] sections apply */
     bool fails_with_125;       /* whatever the error's kind */

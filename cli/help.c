@@ -1,3 +1,4 @@
+/* packaging/generate.py makes the manual and the completions from this output. */
 #include "cli/help.h"
 
 #include "base/text.h"
@@ -20,7 +21,7 @@ static const struct {
 static void print_option(const char *letter, const char *name, const char *value, const char *help)
 {
     int width = printf("  %-4s--%s %s", letter, name, value ? value : "");
-    printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", help);
+    printf("%*s%s\n", width < HELP_COLUMN - 2 ? HELP_COLUMN - width : 2, "", help);
 }
 
 static void print_groups(unsigned groups)

@@ -79,6 +79,8 @@ static int run_bare(char *const *words, struct error *error)
                            words[0], words[0]);
     }
     const struct command *topic = words[1] ? find_command(words[1]) : NULL;
+    if (words[1] && !topic)
+        return error_usage(error, "unknown command '%s'; see 'cordon --help'", words[1]);
     if (topic)
         help_print_command(topic);
     else

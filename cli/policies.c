@@ -69,6 +69,23 @@ static int protect_own_files(struct policy *policy, const char *root, struct err
     return result < 0 ? result : protect_own(policy, root, config, VERDICT_DENY_WRITE, error);
 }
 
+/* A policy knows its mount by the path inside. Where the host's path differs, a pattern that spells
+ * that out is added again, from the root. */
+static int add_rule(struct policy *policy, const char *root, const struct rule_option *rule,
+                    struct error *error)
+{
+    const char *inside = policy_settings(policy)->inside_path;
+    bool differs = root && !(inside && text_equal(inside, root));
+    const char *rest =
+        differs && rule->pattern[0] == '/' ? text_beneath(rule->pattern, root) : NULL;
+    int result = policy_add_rule(policy, rule->verdict, rule->pattern, rule->origin, error);
+    if (result < 0 || !rest)
+        return result;
+    AUTO_FREE char *anchored = text_format("/%s", *rest ? rest : "*");
+    return anchored ? policy_add_rule(policy, rule->verdict, anchored, rule->origin, error)
+                    : error_no_memory(error);
+}
+
 int policies_build(const struct options *options, const struct policy_settings *settings,
                    const char *root, struct policy **out, struct error *error)
 {
@@ -77,7 +94,7 @@ int policies_build(const struct options *options, const struct policy_settings *
     if (result < 0)
         return error_system(error, result, "cannot set up the rules");
     ARRAY_FOR_EACH (rule, &options->rules) {
-        result = policy_add_rule(policy, rule->verdict, rule->pattern, rule->origin, error);
+        result = add_rule(policy, root, rule, error);
         if (result < 0)
             return result;
     }

@@ -4,8 +4,11 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "cli/config.h"
 #include "cli/supervisor.h"
+#include "cli/supervisor/host_engine.h"
 #include "constraints/door.h"
+#include "launcher/limits/tool.h"
 
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -13,7 +16,6 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/mount.h>
@@ -96,16 +98,22 @@ static int try_inotify(struct error *finding)
 
 static int try_fusermount(struct error *finding)
 {
-    const char *const argv[] = {"fusermount3", "--version", NULL};
-    AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    pid_t pid = 0;
-    int status = 0;
-    int result = null < 0 || dup2(null, STDOUT_FILENO) < 0
-                     ? -errno
-                     : -posix_spawnp(&pid, argv[0], NULL, NULL, (char *const *)argv, environ);
-    if (result < 0 || waitpid(pid, &status, 0) < 0 || status != 0)
-        return error_set(finding, -ENOENT, "does not run; 'cordon mount' and containers need it");
-    return PASS(finding, "runs");
+    const char *program = host_engine_fusermount();
+    if (!program)
+        return error_set(finding, -ENOENT, "not installed; 'cordon mount' and containers need it");
+    int result = tool_run((const char *[]){program, "--version", NULL}, NULL, finding);
+    return result < 0 ? result : PASS(finding, "%s runs", program);
+}
+
+static int try_configuration(struct error *finding)
+{
+    CLEANUP(options_clear) struct options options;
+    options_init(&options);
+    AUTO_FREE char *path = NULL;
+    struct config_request request = {.groups = OPTIONS_RULES, .given = &(struct strings){0}};
+    if (config_user_path(&path, finding) < 0 || config_load(&request, &options, finding) < 0)
+        return finding->number;
+    return PASS(finding, access(path, F_OK) == 0 ? "%s is valid" : "there is none at %s", path);
 }
 
 static int run_in_jail(struct options *options, struct error *finding)
@@ -145,11 +153,12 @@ const struct check check_table[] = {
      "set the sysctls user.max_user_namespaces above 0 and kernel.unprivileged_userns_clone to 1; "
      "on Ubuntu 24.04 and later, install cordon's AppArmor profile"},
     {"openat2", true, try_openat2, "use Linux 5.6 or later, and no seccomp profile that blocks it"},
-    {"landlock", false, try_landlock, "use Linux 5.13 or later, with landlock in its lsm= list"},
+    {"landlock", false, try_landlock, "use Linux 5.19 or later, with landlock in its lsm= list"},
     {"seccomp", true, try_seccomp, "use a kernel built with CONFIG_SECCOMP_FILTER"},
     {"inotify", false, try_inotify,
      "raise the sysctls fs.inotify.max_user_watches (to 524288) and fs.inotify.max_user_instances"},
     {"fusermount3", false, try_fusermount, "install the package fuse3"},
+    {"configuration", true, try_configuration, "mend the file; cordon-config(5) describes it"},
     {"sandbox", true, try_sandbox, "mend the failures above, or the step that is named"},
     {0},
 };

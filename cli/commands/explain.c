@@ -112,11 +112,6 @@ static bool walk(struct inquiry *inquiry, struct guard *guard)
     return false;
 }
 
-static json_t *optional_text(const char *text)
-{
-    return text ? json_lossy_text(text) : json_null();
-}
-
 static int print_verdict(struct inquiry *inquiry, bool as_json, struct error *error)
 {
     const struct refusal *why = &inquiry->why;
@@ -132,8 +127,8 @@ static int print_verdict(struct inquiry *inquiry, bool as_json, struct error *er
         return command_print_json(
             json_pack("{s:o,s:o,s:s,s:o,s:o,s:o}", "mount", json_lossy_text(inquiry->mount->name),
                       "path", json_lossy_text(path), "verdict", verdict, "rule",
-                      optional_text(why->rule), "origin", optional_text(why->origin), "allow",
-                      optional_text(why->allow)),
+                      json_lossy_text(why->rule), "origin", json_lossy_text(why->origin), "allow",
+                      json_lossy_text(why->allow)),
             error);
     command_print("%s: %s: %s", path, verdict, consequences[inquiry->verdict]);
     if (why->rule) {
@@ -167,7 +162,8 @@ static int run(struct invocation *invocation, struct error *error)
     struct inquiry inquiry = {0};
     struct options *options = &invocation->options;
     options->dry_run = true;
-    options->agent_network = options->agent_state = false; /* they need a command */
+    if (options->command.count == 0)
+        options->agent_network = options->agent_state = false; /* they need one */
     int result = plan_make(options, &(struct plan_settings){0}, &plan, error);
     if (result == 0)
         result = locate(&plan, invocation->operands.items[0], invocation_flag(invocation, "in"),
@@ -183,12 +179,14 @@ static int run(struct invocation *invocation, struct error *error)
 
 const struct command command_explain = {
     .name = "explain",
-    .operands = "PATH",
+    .operands = "PATH [-- COMMAND]",
     .summary = "Show the verdict on a path, its rule, and the rule's origin",
     .min_operands = 1,
     .max_operands = 1,
     .groups = OPTIONS_ALL_MOUNTS | OPTIONS_SANDBOX | OPTIONS_JSON,
     .flags = (const struct command_flag[]){{"in", "MOUNT", "the mount that PATH is in (workspace)"},
                                            {0}},
+    .takes_command = true,
+    .needs_dashes = true,
     .run = run,
 };

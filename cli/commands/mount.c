@@ -44,6 +44,8 @@ static int begin(struct session *session, struct error *error)
     session->listener = mount_control_listen(directory, error);
     if (session->listener < 0)
         return session->listener;
+    if (mount_control_take_failure(directory, error) < 0)
+        log_verbose("%s", error->message);
     result = session->audit = audit_log_open(NULL, error);
     if (result >= 0) {
         plan_announce(session->plan);
@@ -63,7 +65,10 @@ static int serve_until_stopped(struct session *session, struct error *error)
     struct run_outcome outcome;
     int result = supervisor_stop(session->supervisor, &outcome, error);
     audit_log_summarise(session->audit);
-    mount_control_remove(session->plan->settings.host_directory);
+    const char *directory = session->plan->settings.host_directory;
+    if (result < 0 && session->log >= 0 && poll(&umount, 1, 0) == 0)
+        mount_control_leave_failure(directory, error);
+    mount_control_remove(directory);
     for (int peer; (peer = accept4(session->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(peer))
         mount_control_report(peer, result, error, session->log);
     return result;

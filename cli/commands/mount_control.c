@@ -2,15 +2,20 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "base/json.h"
 #include "base/message.h"
 #include "base/xdg.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+
+enum { FAILURE_FORMAT = 1 };
 
 /* Goes through the descriptor that it returns, as a socket's own path must be short. */
 static int find_address(const char *directory, struct sockaddr_un *address, struct error *error)
@@ -69,6 +74,43 @@ void mount_control_remove(const char *directory)
     AUTO_CLOSE int sockets = find_address(directory, &address, &(struct error){0});
     if (sockets >= 0)
         unlink(address.sun_path);
+}
+
+/* Beside the socket's place. Returns the directory's descriptor. */
+static int find_failure(const char *directory, char name[NAME_MAX + 1])
+{
+    struct sockaddr_un address;
+    int sockets = find_address(directory, &address, &(struct error){0});
+    if (sockets >= 0)
+        snprintf(name, NAME_MAX + 1, "%s.failure", basename(address.sun_path));
+    return sockets;
+}
+
+void mount_control_leave_failure(const char *directory, const struct error *error)
+{
+    char name[NAME_MAX + 1];
+    AUTO_CLOSE int sockets = find_failure(directory, name);
+    AUTO_JSON json_t *failure = json_pack("{s:i,s:s,s:o}", "format", FAILURE_FORMAT, "code",
+                                          error->code, "message", json_lossy_text(error->message));
+    if (sockets >= 0)
+        (void)json_save(sockets, name, failure);
+}
+
+int mount_control_take_failure(const char *directory, struct error *error)
+{
+    char name[NAME_MAX + 1];
+    AUTO_CLOSE int sockets = find_failure(directory, name);
+    AUTO_JSON json_t *failure = NULL;
+    int result =
+        sockets < 0 ? -ENOENT : json_load_versioned(sockets, name, FAILURE_FORMAT, &failure, error);
+    if (result == -ENOENT)
+        return 0;
+    unlinkat(sockets, name, 0);
+    const char *code = "failed", *message = "";
+    if (result < 0)
+        return result;
+    (void)json_unpack(failure, "{s:s,s:s}", "code", &code, "message", &message);
+    return error_coded(error, -EIO, code, "the mounts had ended already: %s", message);
 }
 
 void mount_control_report(int socket, int result, const struct error *error, int log)

@@ -10,6 +10,11 @@ int mount_control_listen(const char *directory, struct error *error);
 int mount_control_connect(const char *directory, struct error *error);
 void mount_control_remove(const char *directory);
 
+/* A supervisor that fails with nobody to tell leaves its error for the next `cordon umount`. */
+void mount_control_leave_failure(const char *directory, const struct error *error);
+/* Removes such an error, and returns it. 0 if there is none. */
+int mount_control_take_failure(const char *directory, struct error *error);
+
 /* Sends a result, with its *error if negative, and the file of messages `log` unless that is -1. */
 void mount_control_report(int socket, int result, const struct error *error, int log);
 /* Waits for a report, copies its messages to stderr, and returns its result. */

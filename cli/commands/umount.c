@@ -13,6 +13,8 @@ static int unmount_leftovers(const char *directory, struct error *error)
     int result = host_engine_list(directory, &points, error);
     if (result < 0)
         return result;
+    if (points.count == 0 && mount_control_take_failure(directory, error) < 0)
+        return error->number;
     if (points.count == 0)
         return error_coded(error, -EINVAL, "not_mounted", "cordon has nothing mounted under %s",
                            directory);

@@ -60,13 +60,26 @@ static bool has_default_limits(const struct loader *loader)
            options_use_container(loader->flags->engine ? loader->flags : loader->options);
 }
 
+static int refuse_key(const struct loader *loader, const struct config_file *file,
+                      const struct config_entry *entry)
+{
+    const char *key = entry->key;
+    const char *fix = "cordon-config(5) lists the keys";
+    if (option_find(key))
+        fix = "it can only be a flag";
+    else if (key[0] == '-' || strpbrk(key, " \t"))
+        fix = "a line is KEY = VALUE, with no dashes before the key";
+    else if (!entry->value)
+        fix = "a line is KEY = VALUE, such as 'deny = *.pem'";
+    return config_file_error(file, entry->line, loader->error, "unknown key '%s'; %s", key, fix);
+}
+
 static int apply_entry(struct loader *loader, const struct config_file *file,
                        const struct config_entry *entry, enum reach reach)
 {
     const struct option_row *row = option_find(entry->key);
     if (!row || (row->traits & OPTION_FLAG_ONLY))
-        return config_file_error(file, entry->line, loader->error,
-                                 "unknown key '%s'; cordon-config(5) lists the keys", entry->key);
+        return refuse_key(loader, file, entry);
     AUTO_FREE char *origin = text_format("%s:%u", file->path, entry->line);
     if (!origin)
         return error_no_memory(loader->error);
@@ -98,16 +111,34 @@ static bool names_command(const struct options *options, const char *section)
            strcasecmp(basename(options->command.items[0]), section) == 0;
 }
 
+/* A section that matches no command is skipped, so one that was never meant for a command would
+ * lose its rules in silence. */
+static int check_command_section(const struct loader *loader, const struct config_file *file,
+                                 const struct config_entry *entry)
+{
+    static const char *const general[] = {"general", "global",  "default",  "defaults", "cordon",
+                                          "rules",   "sandbox", "settings", "options",  "*"};
+    for (size_t i = 0; i < COUNT_OF(general); i++)
+        if (strcasecmp(entry->section, general[i]) == 0)
+            return config_file_error(file, entry->section_line, loader->error,
+                                     "[%s] would apply only to a command of that name; put general "
+                                     "keys before the first section",
+                                     entry->section);
+    if (strpbrk(entry->section, " \t/:"))
+        return config_file_error(file, entry->section_line, loader->error,
+                                 "[%s] is neither a command's name nor [project NAME]",
+                                 entry->section);
+    return 0;
+}
+
 /* General keys come first in the file, so one pass gives the order. */
 static int apply_general_and_command(struct loader *loader, const struct config_file *file)
 {
     ARRAY_FOR_EACH (entry, &file->entries) {
         if (is_project(entry->section))
             continue;
-        if (entry->section[strcspn(entry->section, " \t/")])
-            return config_file_error(file, entry->section_line, loader->error,
-                                     "[%s] is neither a command's name nor [project NAME]",
-                                     entry->section);
+        if (check_command_section(loader, file, entry) < 0)
+            return loader->error->number;
         bool applies = !*entry->section || names_command(loader->options, entry->section);
         int result = apply_entry(loader, file, entry, applies ? ENTRY_APPLIES : ENTRY_UNUSED);
         if (result < 0)
@@ -228,7 +259,8 @@ static int find_workspace(const struct loader *loader, char **out)
     int result = host_path_directory(chooser->workspace ? chooser->workspace : ".", "the workspace",
                                      out, loader->error);
     if (result < 0)
-        return result;
+        return error_set(loader->error, result, "%s; give -C a directory that exists, or --scratch",
+                         loader->error->message);
     return chooser->workspace ? 0 : check_default_workspace(*out, loader->error);
 }
 

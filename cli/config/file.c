@@ -72,19 +72,36 @@ static void cut_comment(char *text)
     *end = '\0';
 }
 
-/* In place. False if a quote is left open, or something follows it. */
-static bool unquote(char *value)
+/* Taken as they stand, these would be rules that match nothing. Returns the problem, or NULL. */
+static const char *check_unquoted(const char *value)
+{
+    static const char *const curly_quotes[] = {"\u201c", "\u201e", "\u2018", "\u00ab"};
+    static const char no_break_space[] = "\u00a0";
+    for (size_t i = 0; i < COUNT_OF(curly_quotes); i++)
+        if (text_starts_with(value, curly_quotes[i]))
+            return "these are typographic quotes; use \" or '";
+    if (text_starts_with(value, no_break_space) || text_ends_with(value, no_break_space))
+        return "there is a no-break space beside the value; use a plain one";
+    if (strstr(value, ", ") || text_starts_with(value, "[\"") || text_starts_with(value, "['"))
+        return "this looks like a list; repeat the key for each value, or quote it if it is one";
+    return NULL;
+}
+
+/* In place. Returns the problem, or NULL. */
+static const char *unquote(char *value)
 {
     if (*value != '"' && *value != '\'') {
+        if (starts_comment(value))
+            *value = '\0';
         cut_comment(value);
-        return true;
+        return check_unquoted(value);
     }
     char *closing = strchr(value + 1, *value);
     if (!closing || !is_blank_or_comment(closing + 1))
-        return false;
+        return "the quotes do not enclose the whole value; give one value a line";
     *closing = '\0';
     memmove(value, value + 1, (size_t)(closing - value));
-    return true;
+    return NULL;
 }
 
 static int add_entry(struct reader *reader, const char *key, const char *value)
@@ -96,9 +113,10 @@ static int add_entry(struct reader *reader, const char *key, const char *value)
         return error_no_memory(reader->error);
     for (char *at = entry.key; *at; at++)
         *at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
-    if (entry.value && !unquote(entry.value))
-        return config_file_error(reader->file, reader->line, reader->error,
-                                 "%s: the quotes do not enclose the whole value", entry.key);
+    const char *problem = entry.value ? unquote(entry.value) : NULL;
+    if (problem)
+        return config_file_error(reader->file, reader->line, reader->error, "%s: %s", entry.key,
+                                 problem);
     if (ARRAY_PUSH(&reader->file->entries, entry) < 0)
         return error_no_memory(reader->error);
     entry = (struct config_entry){0};
@@ -135,8 +153,8 @@ static int take_line(struct reader *reader, const char *bytes, size_t length)
 {
     if (length > CONFIG_MAX_LINE)
         return config_file_error(reader->file, reader->line, reader->error,
-                                 "the line that starts '%.20s' is over %d bytes long", bytes,
-                                 CONFIG_MAX_LINE);
+                                 "the line that starts '%.20s' is over %d bytes long; shorten it",
+                                 bytes, CONFIG_MAX_LINE);
     if (memchr(bytes, '\0', length))
         return config_file_error(reader->file, reader->line, reader->error,
                                  "this is not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
@@ -205,6 +223,7 @@ int config_file_read(struct config_file *file, bool trusted, struct error *error
     size_t size = 0;
     int result = io_read_to_end(fd, CONFIG_MAX_BYTES, &bytes, &size);
     if (result < 0)
-        return refuse_file(file, result == -EFBIG ? "it is over 1 MiB" : strerror(-result), error);
+        return refuse_file(
+            file, result == -EFBIG ? "it is over 1 MiB; shorten it" : strerror(-result), error);
     return config_file_parse(file, bytes, size, error);
 }

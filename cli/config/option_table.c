@@ -36,7 +36,7 @@ const struct option_row option_table[] = {
     {"bundle-cache-size", "SIZE", OPTIONS_BUNDLE, OPTION_SIZE, FIELD(bundle_cache_size), 0,
      "the size of the cache of unpacked bundles (20G)"},
 
-    {"s3-anonymous", NULL, OPTIONS_S3, OPTION_SWITCH, FIELD(s3_anonymous), 0,
+    {"s3-anonymous", NULL, OPTIONS_S3, OPTION_SWITCH, FIELD(s3_anonymous), OPTION_TIGHTENS,
      "read public buckets, with no credentials"},
 
     {"hide", "GLOB", OPTIONS_RULES, OPTION_RULE, VERDICT_HIDE, OPTION_TIGHTENS,

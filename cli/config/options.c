@@ -153,10 +153,19 @@ static int set_text(struct options *options, const struct option_row *row, const
     return 0;
 }
 
+/* The real path, as that is how a workspace beneath it is known. */
+static char *expand_pattern(const char *pattern)
+{
+    AUTO_FREE char *home =
+        text_starts_with(pattern, "~/") && xdg_home() ? realpath(xdg_home(), NULL) : NULL;
+    return home ? text_format("%s%s", text_equal(home, "/") ? "" : home, pattern + 1)
+                : strdup(pattern);
+}
+
 static int add_rule(struct options *options, const struct option_row *row, const char *pattern,
                     const char *origin, struct error *error)
 {
-    struct rule_option rule = {(enum verdict)row->field, strdup(pattern), strdup(origin)};
+    struct rule_option rule = {(enum verdict)row->field, expand_pattern(pattern), strdup(origin)};
     if (rule.pattern && rule.origin && ARRAY_PUSH(&options->rules, rule) == 0)
         return 0;
     free(rule.pattern);

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/xdg.h"
 #include "cli/unlanded.h"
 
 #include <dirent.h>
@@ -52,12 +53,33 @@ static void name_denied_files(const struct mount *workspace)
     free(denied.text);
 }
 
+static bool lies_in_a_mount(const struct plan *plan, const char *pattern)
+{
+    ARRAY_FOR_EACH (mount, &plan->mounts)
+        if (mount->real_source && text_beneath(pattern, mount->real_source))
+            return true;
+    return false;
+}
+
+/* Whoever writes `deny = ~/x` takes a rule for a path of the host's. */
+static void name_stray_rules(const struct plan *plan)
+{
+    AUTO_FREE char *home = xdg_home() ? realpath(xdg_home(), NULL) : NULL;
+    if (!home || text_equal(home, "/"))
+        return;
+    ARRAY_FOR_EACH (rule, &plan->options->rules)
+        if (text_beneath(rule->pattern, home) && !lies_in_a_mount(plan, rule->pattern))
+            log_note("%s: %s lies in no mount, so this rule matches nothing", rule->origin,
+                     rule->pattern);
+}
+
 void plan_announce(const struct plan *plan)
 {
     if (log_get_level() == LOG_LEVEL_QUIET)
         return;
     ARRAY_FOR_EACH (note, &plan->sandbox.notes)
         log_note("%s", *note);
+    name_stray_rules(plan);
     if (plan->options->workspace)
         name_denied_files(plan->mounts.items);
     if (deliveries_mention)

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* Takes over `item`. A failure frees the array and leaves NULL, which json_pack() then refuses. */
@@ -83,7 +84,9 @@ static json_t *describe(const struct plan *plan)
 {
     const struct options *options = plan->options;
     const struct sandbox_plan *sandbox = &plan->sandbox;
-    const char *network = options->network ? "host" : options->allow_hosts.count ? "proxy" : "none";
+    const char *network = options->network || plan->settings.host_directory ? "host"
+                          : options->allow_hosts.count                      ? "proxy"
+                                                                            : "none";
     /* Variables go by name alone, as their values may be secrets. */
     return json_pack("{s:s,s:o,s:o,s:o,s:o,s:o,s:o,s:s,s:o,s:o,s:o,s:o}",              //
                      "engine", plan->engine->name,                                     //
@@ -133,6 +136,18 @@ static void print_list(const json_t *plan, const char *key, const char *title)
     }
 }
 
+static void print_limit(const char *name, uint64_t value)
+{
+    if (text_equal(name, "millicpus"))
+        command_print("  cpus %g", (double)value / 1000);
+    else if (text_equal(name, "timeout_ms"))
+        command_print("  timeout %s", units_duration(value).text);
+    else if (text_equal(name, "pids"))
+        command_print("  pids %" PRIu64, value);
+    else
+        command_print("  %s %s", name, units_size(value).text);
+}
+
 static void print_text(const json_t *plan)
 {
     command_print("engine: %s", member(plan, "engine"));
@@ -150,7 +165,7 @@ static void print_text(const json_t *plan)
     if (json_object_size(limits) > 0)
         command_print("limits:");
     json_object_foreach (limits, name, value)
-        command_print("  %s %" JSON_INTEGER_FORMAT, name, json_integer_value(value));
+        print_limit(name, (uint64_t)json_integer_value(value));
 }
 
 int plan_print(const struct plan *plan, struct error *error)

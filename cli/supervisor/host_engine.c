@@ -25,10 +25,24 @@ struct host_mounts {
 DEFINE_CLEANUP(FILE *, endmntent)
 DEFINE_CLEANUP(DIR *, closedir)
 
+/* Never on PATH, which may lead into a workspace (.venv/bin) where a sandbox could plant one. */
+const char *host_engine_fusermount(void)
+{
+    static const char *const places[] = {"/run/wrappers/bin/fusermount3", "/usr/bin/fusermount3",
+                                         "/bin/fusermount3", "/usr/local/bin/fusermount3"};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (access(places[i], X_OK) == 0)
+            return places[i];
+    return NULL;
+}
+
 /* `socket`, on which it sends /dev/fuse, becomes its stdin. */
 static int spawn_fusermount(const char *const *argv, int socket, int output, pid_t *pid)
 {
     static const char *const environment[] = {"_FUSE_COMMFD=0", NULL};
+    const char *program = host_engine_fusermount();
+    if (!program)
+        return -ENOENT;
     posix_spawn_file_actions_t actions;
     int result = posix_spawn_file_actions_init(&actions);
     if (result != 0)
@@ -37,8 +51,8 @@ static int spawn_fusermount(const char *const *argv, int socket, int output, pid
     if (result == 0)
         result = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     if (result == 0)
-        result = posix_spawnp(pid, argv[0], &actions, NULL, (char *const *)argv,
-                              (char *const *)environment);
+        result = posix_spawn(pid, program, &actions, NULL, (char *const *)argv,
+                             (char *const *)environment);
     posix_spawn_file_actions_destroy(&actions);
     return -result;
 }

@@ -42,6 +42,9 @@ static sigset_t watched_signals(void)
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(&set, numbers[i]);
+    struct sigaction hangup; /* nohup */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+        sigdelset(&set, SIGHUP);
     return set;
 }
 
