@@ -120,9 +120,10 @@ static uint64_t summary_bit(unsigned char byte)
     return UINT64_C(1) << (fold_byte(byte) % 64);
 }
 
-static bool read_token(struct reader *reader, struct glob_token *token, uint64_t *needs)
+static bool read_token(struct reader *reader, struct glob_token *token, struct glob *glob)
 {
     unsigned char byte = *reader->at;
+    glob->has_wildcard |= byte == '[' || byte == '*' || byte == '?';
     if (byte == '[') {
         reader->at++;
         return read_set(reader, token);
@@ -136,7 +137,7 @@ static bool read_token(struct reader *reader, struct glob_token *token, uint64_t
     if (!read_byte(reader, &byte))
         return false;
     add_range(token, byte, byte);
-    *needs |= summary_bit(byte);
+    glob->needs |= summary_bit(byte);
     return true;
 }
 
@@ -147,7 +148,7 @@ int glob_compile(const char *text, size_t length, struct glob *out, const char *
     CLEANUP(glob_clear) struct glob glob = {0};
     while (reader.at < reader.end) {
         struct glob_token token = {0};
-        if (!read_token(&reader, &token, &glob.needs)) {
+        if (!read_token(&reader, &token, &glob)) {
             *problem = reader.problem;
             return -EINVAL;
         }

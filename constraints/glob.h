@@ -14,6 +14,7 @@ struct glob_token {
 struct glob {
     ARRAY(struct glob_token) tokens;
     uint64_t needs; /* the glob_summary() bits that every matching name has */
+    bool has_wildcard;
 };
 
 /* On -EINVAL, *problem says what is wrong. */

@@ -244,10 +244,12 @@ static uint64_t confirm(const struct matcher *matcher, size_t index, uint64_t hi
         unsigned bit = (unsigned)__builtin_ctzll(left);
         const struct step *step = &matcher->steps.items[index * 64 + bit];
         if (!glob_match(&step->glob, name->text, name->length, false) &&
-            !name->folds(name->context))
+            !name->folds(name->context, step->tag))
             hits &= ~(UINT64_C(1) << bit);
         else if (step->last)
             name->matched(name->context, step->tag);
+        else if (!step->glob.has_wildcard)
+            name->entered(name->context, step->tag);
     }
     return hits;
 }

@@ -21,11 +21,12 @@ struct matcher_name {
     const char *text;
     size_t length;
     bool is_directory;
-    /* Whether the directory that holds the name folds case. Asked only where that decides a match.
-     */
-    bool (*folds)(void *context);
+    /* Whether this pattern may match in another letter case. Asked only where that decides. */
+    bool (*folds)(void *context, size_t tag);
     /* Called with the tag of each pattern that the name completes. */
     void (*matched)(void *context, size_t tag);
+    /* Called for each pattern that spells this directory out, on its way to something beneath. */
+    void (*entered)(void *context, size_t tag);
     void *context;
 };
 

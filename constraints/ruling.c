@@ -23,7 +23,7 @@ struct walk {
     bool asked; /* the result rests on the oracle's answer, which may change */
     struct heritage heritage;
     struct own_matches {
-        const struct rule *env, *pin;
+        const struct rule *env, *pin, *entered;
         bool env_template;
     } own; /* of the present name */
     struct matcher_state state;
@@ -77,11 +77,25 @@ static void note_match(void *context, size_t tag)
     }
 }
 
-static bool ask_oracle(void *context)
+static void note_entry(void *context, size_t tag)
+{
+    struct walk *walk = context;
+    const struct rule *rule = &walk->policy->rules.items[tag];
+    if (rule->effect == EFFECT_RESTRICT)
+        walk->own.entered = rule;
+}
+
+static bool loosens(const struct rule *rule)
+{
+    return rule->effect == EFFECT_LIFT || rule->effect == EFFECT_ENV_TEMPLATE ||
+           rule->effect == EFFECT_ENV_EXEMPT;
+}
+
+static bool ask_oracle(void *context, size_t tag)
 {
     struct walk *walk = context;
     walk->asked = true;
-    if (!walk->oracle)
+    if (!walk->oracle || (loosens(&walk->policy->rules.items[tag]) && !walk->oracle->may_loosen))
         return false;
     struct path directory;
     directory.length = walk->at ? walk->at - 1 : 0;
@@ -98,6 +112,7 @@ static void take_name(struct walk *walk, size_t length, bool is_directory)
         .is_directory = is_directory,
         .folds = ask_oracle,
         .matched = note_match,
+        .entered = note_entry,
         .context = walk,
     };
     walk->own = (struct own_matches){0};
@@ -181,6 +196,7 @@ struct ruling ruling_on(const struct policy *policy, const struct path *path, bo
         .why = rule ? &rule->why : NULL,
         .env = env_applies ? &env->why : NULL,
         .pinned = walk.own.pin ? &walk.own.pin->why : NULL,
+        .against_link = rule ? &rule->why : walk.own.entered ? &walk.own.entered->why : NULL,
         .env_name = env != NULL,
         .lifted = heritage->lifted,
     };

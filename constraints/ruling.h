@@ -11,6 +11,9 @@ struct ruling {
     const struct refusal *env;
     /* Set for the name of a directory above a protected path. */
     const struct refusal *pinned;
+    /* Of a directory: set if a rule covers it or spells it out. A link in its place would show the
+     * host, under a protected path, files that the rule never saw. */
+    const struct refusal *against_link;
     bool env_name; /* named as the .env rule's files are, whether or not the rule covers it */
     bool lifted;   /* by --allow */
 };
@@ -19,6 +22,9 @@ struct ruling {
 struct case_oracle {
     bool (*folds)(void *context, const struct path *directory);
     void *context;
+    /* Whether exceptions, such as --allow, fold too. Not for granting access: an oracle in doubt
+     * says yes, and the sandbox can cause doubt. */
+    bool may_loosen;
 };
 
 struct ruling ruling_on(const struct policy *policy, const struct path *path, bool is_directory,

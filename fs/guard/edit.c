@@ -3,9 +3,6 @@
 
 #include <fcntl.h>
 
-static const struct refusal REFUSAL_WRITE_LIMIT = {"write limit", "--write-limit",
-                                                   "--write-limit with a larger SIZE"};
-
 struct edit {
     struct request request;
     struct subject subject; /* its path is NULL for a file without a name */
@@ -62,17 +59,13 @@ static off_t size_with(const struct edit *edit, off_t offset, uint64_t length)
 
 static int edit_reserve(struct edit *edit, off_t size)
 {
-    struct quota *quota = &edit->request.guard->quota;
-    if (!quota->limit || size <= old_size(edit))
+    int64_t growth = size - old_size(edit);
+    if (!edit->request.guard->quota.limit || growth <= 0)
         return 0;
-    int result = quota_charge(quota, &edit->subject.file, size - old_size(edit));
+    int result = request_charge(&edit->request, edit->subject.path, &edit->subject.file, growth);
     if (result == 0)
-        edit->reserved = size - old_size(edit);
-    if (result != -EDQUOT)
-        return result;
-    static const struct path NAMELESS = {sizeof("(deleted)") - 1, "(deleted)"};
-    const struct path *path = edit->subject.path ? edit->subject.path : &NAMELESS;
-    return request_refuse(&edit->request, path, &REFUSAL_WRITE_LIMIT, -EDQUOT);
+        edit->reserved = growth;
+    return result;
 }
 
 /* Gives back what was reserved beyond `size`. */
@@ -197,14 +190,18 @@ int guard_allocate(struct guard *guard, const struct path *path, struct store_fi
         (mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE)))
         return -EOPNOTSUPP;
 
-    /* Space past the end counts, even where the size is kept. */
     off_t end = size_with(&edit, offset, mode & FALLOC_FL_PUNCH_HOLE ? 0 : (uint64_t)size);
+    if (mode & FALLOC_FL_KEEP_SIZE) {
+        /* The write limit goes by sizes, so it would not see this room. Callers do without. */
+        if (guard->quota.limit && end > old_size(&edit))
+            return -EOPNOTSUPP;
+        end = old_size(&edit);
+    }
     result = edit_reserve(&edit, end);
     if (result < 0)
         return result;
     result = guard->store->ops->allocate(guard->store, file, mode, offset, size);
-    edit_settle(&edit, result == 0 ? end : old_size(&edit));
-    edit_restamp(&edit, result == 0 && !(mode & FALLOC_FL_KEEP_SIZE) ? end : old_size(&edit));
+    edit_finish(&edit, result == 0 ? end : old_size(&edit));
     return result;
 }
 

@@ -48,6 +48,15 @@ static void swap_case_of_name(struct path *path)
             path->text[at] ^= 0x20;
 }
 
+static bool is_unchanged(struct store *store, const struct path *path,
+                         const struct store_stat *before)
+{
+    struct store_stat now;
+    return store->ops->stat(store, path, &now) == 0 &&
+           before->st.st_ctim.tv_sec == now.st.st_ctim.tv_sec &&
+           before->st.st_ctim.tv_nsec == now.st.st_ctim.tv_nsec;
+}
+
 /* Looks one entry up in the other letter case. */
 static enum answer probe(struct store *store, const struct path *directory)
 {
@@ -59,14 +68,14 @@ static enum answer probe(struct store *store, const struct path *directory)
     path_copy(&swapped, &entry);
     swap_case_of_name(&swapped);
 
-    struct store_stat before, other, after;
-    if (found < 0 || store->ops->stat(store, &entry, &before) < 0)
+    struct store_stat holder, before, other;
+    if (found < 0 || store->ops->stat(store, directory, &holder) < 0 ||
+        store->ops->stat(store, &entry, &before) < 0)
         return ANSWER_DISTURBED;
     int result = store->ops->stat(store, &swapped, &other);
     bool distinct = result == -ENOENT || (result == 0 && is_listed(store, &swapped));
-    if (store->ops->stat(store, &entry, &after) < 0 ||
-        before.st.st_ctim.tv_sec != after.st.st_ctim.tv_sec ||
-        before.st.st_ctim.tv_nsec != after.st.st_ctim.tv_nsec)
+    /* A rename would have changed both; a busy file or a busy directory alone does no harm. */
+    if (!is_unchanged(store, &entry, &before) && !is_unchanged(store, directory, &holder))
         return ANSWER_DISTURBED;
     return distinct ? ANSWER_EXACT : ANSWER_FOLDS;
 }

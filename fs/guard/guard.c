@@ -224,6 +224,18 @@ int request_refuse_env(struct request *request, const struct path *path, const s
     return request_refuse(request, path, &narrow, -EACCES);
 }
 
+int request_charge(struct request *request, const struct path *path, const struct store_stat *file,
+                   int64_t growth)
+{
+    static const struct refusal WRITE_LIMIT = {"write limit", "--write-limit",
+                                               "--write-limit with a larger SIZE"};
+    static const struct path NAMELESS = {sizeof("(deleted)") - 1, "(deleted)"};
+    int result = quota_charge(&request->guard->quota, file, growth);
+    if (result != -EDQUOT)
+        return result;
+    return request_refuse(request, path ? path : &NAMELESS, &WRITE_LIMIT, -EDQUOT);
+}
+
 int request_require(struct request *request, const struct subject *subject, enum verdict tolerated)
 {
     if (subject->verdict <= tolerated)

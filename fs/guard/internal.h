@@ -63,6 +63,9 @@ int request_refuse(struct request *request, const struct path *path, const struc
                    int number);
 /* For the .env rule: EACCES, naming the flag that allows this one path. */
 int request_refuse_env(struct request *request, const struct path *path, const struct refusal *why);
+/* Counts a file's growth against the write limit: 0, or a refusal. `path` may be NULL. */
+int request_charge(struct request *request, const struct path *path, const struct store_stat *file,
+                   int64_t growth);
 /* 0 if the subject's verdict is at most `tolerated`; else a refusal: EACCES, or ENOENT if hidden.
  */
 int request_require(struct request *request, const struct subject *subject, enum verdict tolerated);
@@ -70,12 +73,6 @@ int request_require(struct request *request, const struct subject *subject, enum
 struct ruling judge_path(struct guard *guard, const struct path *path, bool is_directory);
 /* As judge_path(), for a name as the store listed it, in a directory that was judged. */
 struct ruling judge_listed_path(struct guard *guard, const struct path *path, bool is_directory);
-/* As judge_path(), for a path beneath `new_top` in a tree that is still at `old_top`. */
-struct ruling judge_moved_path(struct guard *guard, const struct path *path, bool is_directory,
-                               const struct path *new_top, const struct path *old_top);
-/* Whether the rules treat all that is beneath a directory of that tree the same after the move. */
-bool judge_same_beneath(struct guard *guard, const struct path *from, const struct path *to,
-                        const struct path *new_top, const struct path *old_top);
 /* Judges what is at `path`, if anything. Looks at the file, through `file` if given, only where the
  * .env rule makes that matter. */
 int judge_named(struct request *request, const struct path *path, bool is_directory,
@@ -87,6 +84,8 @@ int judge_stat(struct guard *guard, struct subject *subject, struct store_file *
 /* Whether a name may be made anew, as far as the path rules go: 0 or a refusal. */
 int judge_new_name(struct request *request, const struct path *path, const struct ruling *ruling,
                    bool may_be_pinned);
+/* Whether a link with this target may take the name: 0 or a refusal. */
+int judge_new_link(struct request *request, const struct path *path, const char *target);
 /* Logs the rule if a directory only seems empty, and returns -ENOTEMPTY. */
 int judge_not_empty(struct request *request, const struct path *directory);
 
@@ -103,10 +102,8 @@ struct loss {
 void names_prepare_loss(struct guard *guard, struct subject *subject, struct loss *loss);
 void names_finish_loss(struct guard *guard, struct loss *loss, bool lost);
 
-/* Whether a link at `from` means the same to the rules at `to`: 0 or a refusal. With `carried`, a
- * directory above it moves, and an escaping link may come along if it still leads where it did. */
-int scan_moved_link(struct request *request, const struct path *from, const struct path *to,
-                    bool carried);
+/* Whether the link at `from` may take the name `to`: 0 or a refusal. */
+int scan_moved_link(struct request *request, const struct path *from, const struct path *to);
 /* Whether a regular file may pass from one ruling to another as far as the .env rule goes: 0 or a
  * refusal. Only a file that the sandbox made may enter or leave that rule. */
 int scan_moved_env(struct request *request, const struct subject *from, const struct path *to,

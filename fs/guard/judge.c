@@ -1,8 +1,6 @@
 /* From the policy's ruling on a path to the verdict on the file that is there. */
 #include "fs/guard/internal.h"
 
-#include <string.h>
-
 const struct refusal REFUSAL_ESCAPING_LINK = {"escaping link", "built in", NULL};
 static const struct refusal REFUSAL_ALIAS = {"not the name that the disk stores", "built in", NULL};
 
@@ -22,42 +20,6 @@ struct ruling judge_path(struct guard *guard, const struct path *path, bool is_d
     if (folding_is_alias(&guard->folding, path, ruling_needs_unicode(guard->policy)))
         return (struct ruling){.verdict = VERDICT_HIDE, .why = &REFUSAL_ALIAS};
     return judge_listed_path(guard, path, is_directory);
-}
-
-struct move {
-    struct folding *folding;
-    const struct path *new_top, *old_top;
-};
-
-static bool folds_after_move(void *context, const struct path *directory)
-{
-    const struct move *move = context;
-    if (!path_is_within(directory, move->new_top))
-        return folding_folds(move->folding, directory);
-    struct path present;
-    size_t rest = directory->length - move->new_top->length;
-    path_copy(&present, move->old_top);
-    if (present.length + rest >= sizeof(present.text))
-        return true;
-    memcpy(present.text + present.length, directory->text + move->new_top->length, rest + 1);
-    present.length += rest;
-    return folding_folds(move->folding, &present);
-}
-
-struct ruling judge_moved_path(struct guard *guard, const struct path *path, bool is_directory,
-                               const struct path *new_top, const struct path *old_top)
-{
-    struct move move = {&guard->folding, new_top, old_top};
-    struct case_oracle oracle = {folds_after_move, &move};
-    return ruling_on(guard->policy, path, is_directory, &oracle);
-}
-
-bool judge_same_beneath(struct guard *guard, const struct path *from, const struct path *to,
-                        const struct path *new_top, const struct path *old_top)
-{
-    struct move move = {&guard->folding, new_top, old_top};
-    struct case_oracle oracle = {folds_after_move, &move};
-    return ruling_same_beneath(guard->policy, from, to, &oracle);
 }
 
 int judge_stat(struct guard *guard, struct subject *subject, struct store_file *file)
@@ -128,6 +90,15 @@ int judge_new_name(struct request *request, const struct path *path, const struc
     if (ruling->pinned && !may_be_pinned)
         return request_refuse(request, path, ruling->pinned, -EACCES);
     return 0;
+}
+
+int judge_new_link(struct request *request, const struct path *path, const char *target)
+{
+    struct guard *guard = request->guard;
+    const struct refusal *why = policy_link_allowed(guard->policy, path, target)
+                                    ? judge_path(guard, path, true).against_link
+                                    : &REFUSAL_ESCAPING_LINK;
+    return why ? request_refuse(request, path, why, -EACCES) : 0;
 }
 
 struct emptiness {

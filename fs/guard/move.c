@@ -34,7 +34,7 @@ static int permit_passage(struct request *request, const struct path *from, cons
     passage->arrival = judge_path(request->guard, to, S_ISDIR(type_of(passage)));
     result = judge_new_name(request, to, &passage->arrival, false);
     if (result == 0 && S_ISLNK(type_of(passage)))
-        result = scan_moved_link(request, from, to, false);
+        result = scan_moved_link(request, from, to);
     return result;
 }
 
@@ -106,6 +106,15 @@ int guard_link(struct guard *guard, const struct path *from, const struct path *
     return result;
 }
 
+/* Git's rules put a vetted copy in the file's place, which takes over its share of the limit. */
+static void charge_copy(struct guard *guard, const struct passage *passage)
+{
+    struct store_stat copy;
+    quota_unlinked(&guard->quota, &passage->source.file);
+    if (guard->store->ops->stat(guard->store, passage->to, &copy) == 0)
+        (void)quota_charge(&guard->quota, &copy, copy.st.st_size);
+}
+
 /* 0 also if git's rules did the renaming themselves. */
 static int carry_out(struct request *request, const struct passage *passage, unsigned flags)
 {
@@ -119,6 +128,8 @@ static int carry_out(struct request *request, const struct passage *passage, uns
     int result = request_ask_git(request, &operation);
     if (result == GIT_PROCEED)
         result = guard->store->ops->rename(guard->store, from, passage->to, flags);
+    else if (result == GIT_DONE && guard->quota.limit)
+        charge_copy(guard, passage);
     if (result < 0)
         return result;
     if (S_ISDIR(type_of(passage)) || (flags & RENAME_EXCHANGE))

@@ -16,10 +16,10 @@ static int permit_creation(struct request *request, const struct git_operation *
     request_claim_names(request, path, NULL);
     *ruling = judge_path(guard, path, S_ISDIR(operation->mode));
     int result = judge_new_name(request, path, ruling, S_ISDIR(operation->mode));
+    if (result == 0 && operation->target)
+        result = judge_new_link(request, path, operation->target);
     if (result < 0)
         return result;
-    if (operation->target && !policy_link_allowed(guard->policy, path, operation->target))
-        return request_refuse(request, path, &REFUSAL_ESCAPING_LINK, -EACCES);
     if (S_ISREG(operation->mode) && ruling->env_name) {
         request_lock_spared(request);
         if (ruling->env && spared_is_full(&guard->spared))
@@ -70,6 +70,21 @@ int guard_make(struct guard *guard, const struct path *path, mode_t mode)
     return result < 0 ? result : guard->store->ops->make(guard->store, path, mode);
 }
 
+/* A link's target takes up room as a file's content does. It has no identity to charge until it
+ * exists, so one that does not fit is taken back. */
+static int charge_link(struct request *request, const struct path *path)
+{
+    struct store *store = request->guard->store;
+    struct store_stat link;
+    int result = store->ops->stat(store, path, &link);
+    if (result < 0)
+        return result;
+    result = request_charge(request, path, &link, link.st.st_size);
+    if (result < 0)
+        (void)store->ops->remove(store, path, false);
+    return result;
+}
+
 int guard_symlink(struct guard *guard, const struct path *path, const char *target)
 {
     AUTO_REQUEST struct request request = request_begin(guard, "symlink");
@@ -80,7 +95,8 @@ int guard_symlink(struct guard *guard, const struct path *path, const char *targ
     if (result < 0)
         return result;
     struct store *store = guard->store;
-    return store->ops->symlink ? store->ops->symlink(store, path, target) : -EPERM;
+    result = store->ops->symlink ? store->ops->symlink(store, path, target) : -EPERM;
+    return result == 0 && guard->quota.limit ? charge_link(&request, path) : result;
 }
 
 void names_prepare_loss(struct guard *guard, struct subject *subject, struct loss *loss)

@@ -69,7 +69,7 @@ void quota_closed(struct quota *quota, const struct store_stat *file)
 
 void quota_unlinked(struct quota *quota, const struct store_stat *file)
 {
-    if (!S_ISREG(file->st.st_mode) || file->st.st_nlink > 1)
+    if (S_ISDIR(file->st.st_mode) || file->st.st_nlink > 1)
         return;
     pthread_mutex_lock(&quota->lock);
     struct account *account = inodes_find(&quota->files, file);

@@ -4,18 +4,16 @@
 
 #include <string.h>
 
-int scan_moved_link(struct request *request, const struct path *from, const struct path *to,
-                    bool carried)
+int scan_moved_link(struct request *request, const struct path *from, const struct path *to)
 {
     struct guard *guard = request->guard;
     char target[PATH_MAX];
     int result = guard->store->ops->read_link(guard->store, from, target);
     if (result < 0)
         return result;
-    if ((carried && target[0] == '/') || (policy_link_allowed(guard->policy, from, target) &&
-                                          policy_link_allowed(guard->policy, to, target)))
-        return 0;
-    return request_refuse(request, from, &REFUSAL_ESCAPING_LINK, -EACCES);
+    if (!policy_link_allowed(guard->policy, from, target))
+        return request_refuse(request, from, &REFUSAL_ESCAPING_LINK, -EACCES);
+    return judge_new_link(request, to, target);
 }
 
 int scan_moved_env(struct request *request, const struct subject *from, const struct path *to,
@@ -46,7 +44,27 @@ struct scan {
     bool depth_differs;
     struct path from, to;   /* the directory being listed, or its entry */
     struct strings waiting; /* each the rest of a path after old_top */
+    /* Verdicts must hold both as the names are spelt (NULL) and as the disk may fold them, so that
+     * no answer about folding, right or wrong, lets a move through. */
+    const struct case_oracle *readings[2];
 };
+
+/* A directory beneath new_top is still beneath old_top. */
+static bool folds_after_move(void *context, const struct path *directory)
+{
+    const struct scan *scan = context;
+    struct folding *folding = &scan->request->guard->folding;
+    if (!path_is_within(directory, scan->new_top))
+        return folding_folds(folding, directory);
+    struct path present;
+    size_t rest = directory->length - scan->new_top->length;
+    path_copy(&present, scan->old_top);
+    if (present.length + rest >= sizeof(present.text))
+        return true;
+    memcpy(present.text + present.length, directory->text + scan->new_top->length, rest + 1);
+    present.length += rest;
+    return folding_folds(folding, &present);
+}
 
 static int check_env_file(struct scan *scan, const struct ruling *after)
 {
@@ -58,25 +76,51 @@ static int check_env_file(struct scan *scan, const struct ruling *after)
     return result < 0 ? result : scan_moved_env(&request, &subject, &scan->to, after);
 }
 
-static int check_entry(struct scan *scan, mode_t type)
+static int compare_rulings(struct scan *scan, mode_t type, const struct case_oracle *reading)
 {
     struct request *request = scan->request;
-    struct guard *guard = request->guard;
-    struct ruling before = judge_listed_path(guard, &scan->from, S_ISDIR(type));
-    struct ruling after =
-        judge_moved_path(guard, &scan->to, S_ISDIR(type), scan->new_top, scan->old_top);
+    const struct policy *policy = request->guard->policy;
+    bool as_directory = S_ISDIR(type);
+    struct ruling before = ruling_on(policy, &scan->from, as_directory, reading);
+    struct ruling after = ruling_on(policy, &scan->to, as_directory, reading);
     if (before.verdict > after.verdict)
         return request_refuse(request, &scan->from, before.why, -EACCES);
     if (before.verdict < after.verdict)
         return request_refuse(request, &scan->to, after.why, -EACCES);
-
     if (S_ISREG(type) && !before.env != !after.env && before.verdict < VERDICT_DENY)
         return check_env_file(scan, &after);
-    if (S_ISLNK(type) && scan->depth_differs)
-        return scan_moved_link(request, &scan->from, &scan->to, true);
-    if (S_ISDIR(type))
-        return strings_add(&scan->waiting, scan->from.text + scan->old_top->length);
+
+    const struct refusal *why =
+        S_ISLNK(type) ? ruling_on(policy, &scan->to, true, reading).against_link : NULL;
+    if (why && !ruling_on(policy, &scan->from, true, reading).against_link)
+        return request_refuse(request, &scan->to, why, -EACCES);
     return 0;
+}
+
+/* At a new depth. An absolute link still leads where it did, so even an escaping one may come. */
+static int check_carried_link(struct scan *scan)
+{
+    struct guard *guard = scan->request->guard;
+    char target[PATH_MAX];
+    int result = guard->store->ops->read_link(guard->store, &scan->from, target);
+    if (result < 0)
+        return result;
+    if (target[0] == '/' || (policy_link_allowed(guard->policy, &scan->from, target) &&
+                             policy_link_allowed(guard->policy, &scan->to, target)))
+        return 0;
+    return request_refuse(scan->request, &scan->from, &REFUSAL_ESCAPING_LINK, -EACCES);
+}
+
+static int check_entry(struct scan *scan, mode_t type)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < COUNT_OF(scan->readings); i++)
+        result = compare_rulings(scan, type, scan->readings[i]);
+    if (result == 0 && S_ISLNK(type) && scan->depth_differs)
+        result = check_carried_link(scan);
+    if (result == 0 && S_ISDIR(type))
+        result = strings_add(&scan->waiting, scan->from.text + scan->old_top->length);
+    return result;
 }
 
 static int visit_entry(void *context, const struct store_entry *entry)
@@ -104,8 +148,10 @@ static int scan_directory(struct scan *scan, const char *rest)
     place_beneath(&directory, scan->old_top, rest);
     path_copy(&scan->from, &directory);
     place_beneath(&scan->to, scan->new_top, rest);
-    if (!scan->depth_differs &&
-        judge_same_beneath(guard, &scan->from, &scan->to, scan->new_top, scan->old_top))
+    bool same = !scan->depth_differs;
+    for (size_t i = 0; same && i < COUNT_OF(scan->readings); i++)
+        same = ruling_same_beneath(guard->policy, &scan->from, &scan->to, scan->readings[i]);
+    if (same)
         return 0;
     return guard->store->ops->list(guard->store, &directory, visit_entry, scan);
 }
@@ -118,6 +164,8 @@ int scan_moved_tree(struct request *request, const struct path *from, const stru
         .new_top = to,
         .depth_differs = path_depth(from) != path_depth(to),
     };
+    struct case_oracle folded = {folds_after_move, &scan, .may_loosen = true};
+    scan.readings[1] = &folded;
     int result = scan_directory(&scan, "");
     while (result == 0 && scan.waiting.count > 0) {
         AUTO_FREE char *rest = TAKE(scan.waiting.items[scan.waiting.count - 1]);
