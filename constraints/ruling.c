@@ -196,7 +196,9 @@ struct ruling ruling_on(const struct policy *policy, const struct path *path, bo
         .why = rule ? &rule->why : NULL,
         .env = env_applies ? &env->why : NULL,
         .pinned = walk.own.pin ? &walk.own.pin->why : NULL,
-        .against_link = rule ? &rule->why : walk.own.entered ? &walk.own.entered->why : NULL,
+        .against_link = rule               ? &rule->why
+                        : walk.own.entered ? &walk.own.entered->why
+                                           : NULL,
         .env_name = env != NULL,
         .lifted = heritage->lifted,
     };

@@ -1,6 +1,7 @@
 # NAME.c is fuzzed from seeds/NAME. An ordinary build only compiles it.
 fuzzers = {
   'path': [constraints_dep],
+  'rules': [constraints_dep],
 }
 
 foreach name, needs : fuzzers
