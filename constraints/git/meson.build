@@ -1,0 +1,1 @@
+constraints_sources += files('config.c', 'hooks.c', 'keys.c', 'mentions.c', 'names.c', 'pointer.c')
