@@ -22,6 +22,7 @@ struct jail {
     ARRAY(int) fuse_roots;
     struct limits *limits;
     struct terminal terminal;
+    bool killed;
 };
 
 static struct jail *jail_new(void)
@@ -58,7 +59,7 @@ static void jail_free(struct jail *jail)
     if (jail->init > 0)
         (void)end_init(jail);
     limits_free(jail->limits);
-    terminal_close(&jail->terminal);
+    terminal_close(&jail->terminal, jail->killed);
     ARRAY_FOR_EACH (root, &jail->fuse_roots)
         close_fd(root);
     free(jail->fuse_roots.items);
@@ -200,6 +201,7 @@ static int jail_finish(struct sandbox_process *process, struct sandbox_result *r
     /* Only SIGKILL ends init or a keeper without a word. */
     if (jail_receive(process->done, &last, NULL) < 0)
         last.value = 128 + SIGKILL;
+    jail->killed = last.value > 128;
     int ended = jail->init > 0 ? end_init(jail) : 0;
     if (ended < 0)
         return error_system(error, ended, "cannot end the jail, which waits for a file server");

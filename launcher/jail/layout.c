@@ -19,7 +19,7 @@ static const struct fixture {
     const char *inside, *text;
 } fixtures[] = {
     {STEP_TMPFS, STEP_WRITABLE, "/tmp", "1777"},
-    {STEP_LINK, 0, "/var/tmp", "../tmp"},
+    {STEP_TMPFS, STEP_WRITABLE, "/var/tmp", "1777"},
     {STEP_TMPFS, STEP_WRITABLE, "/dev/shm", "1777"}, /* POSIX semaphores: multiprocessing */
     {STEP_TERMINALS, STEP_WRITABLE | STEP_DEVICE, "/dev/pts", NULL},
     {STEP_LINK, 0, "/dev/ptmx", "pts/ptmx"},

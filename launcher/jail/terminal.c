@@ -32,7 +32,7 @@ int terminal_open(struct terminal *terminal)
     };
     if (terminal->fd < 0)
         return 0;
-    terminal->was_foreground = tcgetpgrp(terminal->fd) == getpgrp();
+    terminal->was_foreground = tcgetpgrp(terminal->fd) == getpgrp() && tcgetattr(terminal->fd, &terminal->modes) == 0;
     bool whole_job = getpgrp() == getpid() && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
                      isatty(STDERR_FILENO);
     terminal->role = whole_job ? TERMINAL_OWNED : TERMINAL_SHARED;
@@ -52,10 +52,14 @@ static void take_foreground_back(int fd)
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
-void terminal_close(struct terminal *terminal)
+void terminal_close(struct terminal *terminal, bool killed)
 {
     if (terminal->fd >= 0)
         take_foreground_back(terminal->fd);
+    /* In a pipeline the modes may be a pager's. */
+    if (killed && terminal->role == TERMINAL_OWNED && terminal->was_foreground &&
+        tcgetpgrp(terminal->fd) == getpgrp())
+        (void)tcsetattr(terminal->fd, TCSANOW, &terminal->modes);
     close_fd(&terminal->fd);
     close_fd(&terminal->stopper);
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <sys/types.h>
+#include <termios.h>
 
 enum terminal_role {
     TERMINAL_NONE,   /* no controlling terminal: the command gets a process group of its own */
@@ -18,12 +19,14 @@ struct terminal {
      * Closed where no shell could resume it. */
     int stopper;
     bool was_foreground;
+    struct termios modes; /* at the start, if it was */
 };
 
 /* In the supervisor, before init is made. Close it after a failure too. */
 int terminal_open(struct terminal *terminal);
-/* In the supervisor, at the end: takes the foreground back from a group that is gone. */
-void terminal_close(struct terminal *terminal);
+/* In the supervisor, at the end: takes the foreground back from a group that is gone. After a
+ * command that was `killed` it also restores the modes, as a shell would have done. */
+void terminal_close(struct terminal *terminal, bool killed);
 
 /* In the command's process, with SIGTTOU blocked. */
 int terminal_join(const struct terminal *terminal);
