@@ -5,6 +5,7 @@
 #include "cli/host_path.h"
 #include "cli/sandbox/planner.h"
 
+#include <limits.h>
 #include <string.h>
 
 static const struct guarded_path always_guarded[] = {
@@ -25,9 +26,46 @@ static int guard(struct planner *planner, const char *path, const char *what)
     if (!path || !what ||
         ARRAY_PUSH(&planner->guarded, (struct guarded_path){path, what, true}) < 0)
         return error_no_memory(planner->error);
-    if (planner->container || !jail_shows(path) || binds_mount_at(planner, path))
+    return 0;
+}
+
+static int load_mounts(struct planner *planner)
+{
+    int result = planner->mount_table.text ? 0 : reach_load(&planner->mount_table);
+    return result < 0 ? error_system(planner->error, result, "cannot read the host's mounts") : 0;
+}
+
+/* A system directory may be a link, as /opt is to /var/opt under ostree. */
+static int cover_in_tree(struct planner *planner, const char *tree, const struct strings *paths)
+{
+    char real[PATH_MAX];
+    if (!realpath(tree, real) || (!text_equal(real, tree) && jail_shows(real)))
         return 0;
-    return planner_add(planner, &planner->spec->covers, "%s", path);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < paths->count; i++) {
+        const char *below = text_beneath(paths->items[i], real);
+        const char *inside =
+            below ? planner_text(planner, "%s%s%s", tree, *below ? "/" : "", below) : NULL;
+        if (below && !inside)
+            return -ENOMEM;
+        if (inside && !binds_mount_at(planner, inside))
+            result = planner_add(planner, &planner->spec->covers, "%s", inside);
+    }
+    return result;
+}
+
+/* The system directories are binds too, and may hold a guarded path under any of its names. */
+static int cover_guarded(struct planner *planner)
+{
+    AUTO_STRINGS struct strings paths = {0};
+    int result = load_mounts(planner);
+    ARRAY_FOR_EACH (guarded, &planner->guarded)
+        if (result == 0 && (strings_add(&paths, guarded->path) < 0 ||
+                            reach_aliases(&planner->mount_table, guarded->path, &paths) < 0))
+            return error_no_memory(planner->error);
+    for (const char *const *tree = jail_system_trees; result == 0 && *tree; tree++)
+        result = cover_in_tree(planner, *tree, &paths);
+    return result;
 }
 
 static int guard_own_directory(struct planner *planner, enum xdg_kind kind)
@@ -59,6 +97,8 @@ int binds_guard(struct planner *planner)
     }
     for (int kind = 0; result == 0 && kind < XDG_KIND_COUNT; kind++)
         result = guard_own_directory(planner, kind);
+    if (result == 0 && !planner->container)
+        result = cover_guarded(planner);
     for (size_t i = 0; result == 0 && i < COUNT_OF(always_guarded); i++)
         if (ARRAY_PUSH(&planner->guarded, always_guarded[i]) < 0)
             return error_no_memory(planner->error);
@@ -67,8 +107,10 @@ int binds_guard(struct planner *planner)
 
 int binds_conflict(struct planner *planner, const char *host, const char **what)
 {
-    struct mount_table *table = &planner->mount_table;
-    int result = table->text ? 0 : reach_load(table);
+    const struct mount_table *table = &planner->mount_table;
+    int result = load_mounts(planner);
+    if (result < 0)
+        return result;
     ARRAY_FOR_EACH (guarded, &planner->guarded) {
         if (result != 0)
             break;
@@ -76,8 +118,7 @@ int binds_conflict(struct planner *planner, const char *host, const char **what)
                                     : reach_contains(table, host, guarded->path);
         *what = guarded->what;
     }
-    return result < 0 ? error_system(planner->error, result, "cannot read the host's mounts")
-                      : result;
+    return result < 0 ? error_no_memory(planner->error) : result;
 }
 
 bool binds_settled(const struct planner *planner, const char *path)
@@ -91,6 +132,33 @@ bool binds_settled(const struct planner *planner, const char *path)
             return true;
     bool in_fresh_home = text_beneath(path, spec->home);
     return binds_mount_at(planner, path) || (jail_shows(path) && !in_fresh_home);
+}
+
+/* Whether a sandbox, or the author of a repository, could have chosen where this path leads. */
+static bool is_untrusted(const struct planner *planner, const char *path)
+{
+    ARRAY_FOR_EACH (guarded, &planner->guarded)
+        if (text_beneath(path, guarded->path))
+            return true;
+    ARRAY_FOR_EACH (bind, &planner->spec->binds)
+        if (bind->writable && text_beneath(path, bind->host))
+            return true;
+    return false;
+}
+
+char *binds_resolve_trusted(const struct planner *planner, const char *path)
+{
+    AUTO_STRINGS struct strings links = {0};
+    struct error unusable;
+    AUTO_FREE char *real = access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
+    if (!real || is_untrusted(planner, real))
+        return NULL;
+    if (!text_equal(real, path) && host_path_links(path, &links, &unusable) < 0)
+        return NULL;
+    for (size_t i = 0; i < links.count; i++)
+        if (is_untrusted(planner, links.items[i]))
+            return NULL;
+    return TAKE(real);
 }
 
 int binds_add(struct planner *planner, const char *host, const char *inside,

@@ -30,6 +30,7 @@ static const struct passed_variable {
     {"TZ", true},
     /* The terminal, and what to show on it. */
     {"TERM", true},
+    {"TERMINFO", false},
     {"COLORTERM", true},
     {"TERM_PROGRAM", true},
     {"TERM_PROGRAM_VERSION", true},
@@ -44,6 +45,8 @@ static const struct passed_variable {
     {"EDITOR", false},
     {"VISUAL", false},
     {"PAGER", false},
+    {"JAVA_HOME", false},
+    {"VIRTUAL_ENV", false},
 };
 
 static const char default_path[] = "/usr/local/bin:/usr/bin:/bin";

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define SOCKETS "/cordon/run"
+#define GRANTED "/cordon/run"
 
 /* Render nodes only: a card node can capture the screen. */
 static const char gpu_devices[] = "/dev/{dri/renderD*,nvidia*,nvidia-caps/*,kfd,dxg}";
@@ -40,8 +40,9 @@ static int give_file(struct planner *planner, const char *flag, const char *path
 {
     if (path && !is_type(path, S_IFREG))
         return 0;
-    AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
-    if (real && binds_mount_at(planner, real))
+    /* One in the workspace, or named by a link there, is for the workspace's rules to give. */
+    AUTO_FREE char *real = path ? binds_resolve_trusted(planner, path) : NULL;
+    if (path && !real)
         return 0;
     return binds_add_checked(planner, flag, path, inside, BIND_READ);
 }
@@ -57,9 +58,9 @@ static int grant_ssh(struct planner *planner)
     const char *socket = getenv("SSH_AUTH_SOCK");
     if (!socket || !*socket)
         return error_set(planner->error, -ENOENT, "--ssh: SSH_AUTH_SOCK is not set; %s", fix);
-    int result = give_socket(planner, "--ssh", socket, SOCKETS "/ssh-agent", fix);
+    int result = give_socket(planner, "--ssh", socket, GRANTED "/ssh-agent", fix);
     if (result == 0)
-        result = planner_set_variable(planner, "SSH_AUTH_SOCK", SOCKETS "/ssh-agent");
+        result = planner_set_variable(planner, "SSH_AUTH_SOCK", GRANTED "/ssh-agent");
     if (result == 0 && planner->host_home)
         result = give_file(planner, "--ssh",
                            planner_text(planner, "%s/.ssh/known_hosts", planner->host_home),
@@ -91,10 +92,10 @@ static int grant_wayland(struct planner *planner, const char *name)
     const char *runtime = getenv("XDG_RUNTIME_DIR");
     const char *path =
         name[0] == '/' || !runtime ? name : planner_text(planner, "%s/%s", runtime, name);
-    int result = give_socket(planner, "--display", path, SOCKETS "/wayland-0",
+    int result = give_socket(planner, "--display", path, GRANTED "/wayland-0",
                              "correct or unset WAYLAND_DISPLAY");
     if (result == 0)
-        result = planner_set_variable(planner, "WAYLAND_DISPLAY", SOCKETS "/wayland-0");
+        result = planner_set_variable(planner, "WAYLAND_DISPLAY", GRANTED "/wayland-0");
     if (result == 0)
         result = planner_set_variable(planner, "XDG_RUNTIME_DIR", "/tmp");
     return result < 0 ? result
@@ -116,9 +117,9 @@ static int grant_x11(struct planner *planner, const char *display)
         cookie = planner_text(planner, "%s/.Xauthority", planner->host_home ?: "");
     int result = give_socket(planner, "--display", socket, socket, "correct DISPLAY");
     if (result == 0)
-        result = give_file(planner, "--display", cookie, SOCKETS "/Xauthority");
+        result = give_file(planner, "--display", cookie, GRANTED "/Xauthority");
     if (result == 0)
-        result = planner_set_variable(planner, "XAUTHORITY", SOCKETS "/Xauthority");
+        result = planner_set_variable(planner, "XAUTHORITY", GRANTED "/Xauthority");
     if (result == 0)
         result = planner_set_variable(planner, "DISPLAY", display);
     return result < 0 ? result
@@ -179,14 +180,45 @@ static int grant_network(struct planner *planner)
     return result;
 }
 
+/* A company's own TLS roots, without which nothing behind its proxy can be reached. */
+static int give_tls_roots(struct planner *planner)
+{
+    static const char *const variables[] = {
+        "SSL_CERT_FILE",       "CURL_CA_BUNDLE",     "GIT_SSL_CAINFO",
+        "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
+    };
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < COUNT_OF(variables); i++) {
+        const char *path = getenv(variables[i]);
+        if (!path || path[0] != '/' || !is_type(path, S_IFREG))
+            continue;
+        const char *inside = planner_text(planner, GRANTED "/%s", variables[i]);
+        size_t before = planner->spec->binds.count;
+        result = give_file(planner, variables[i], path, inside);
+        if (result == 0)
+            result = planner_set_variable(planner, variables[i],
+                                          planner->spec->binds.count > before ? inside : path);
+    }
+    return result;
+}
+
+/* Root's files look like nobody's in a jail, and ssh gives up on an included file of nobody's. */
+static int cover_ssh_includes(struct planner *planner)
+{
+    return planner_add(planner, &planner->spec->covers, "/etc/ssh/ssh_config.d");
+}
+
 int grants_plan(struct planner *planner)
 {
     const struct options *options = planner->options;
+    bool online = options->network || options->agent_network || options->allow_hosts.count > 0;
     const struct {
         bool wanted;
         int (*give)(struct planner *planner);
     } grants[] = {
         {options->network, grant_network},
+        {online, give_tls_roots},
+        {(online || options->ssh) && !planner->container, cover_ssh_includes},
         {options->ssh, grant_ssh},
         {options->gpu, grant_gpu},
         {options->display, grant_display},

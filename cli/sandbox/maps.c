@@ -15,6 +15,10 @@ static const struct {
     const char *what;
 } control_sockets[] = {
     {NULL, "/run/docker.sock", "the Docker socket (use --docker-socket)"},
+    {NULL, "/run/podman/podman.sock", "Podman's socket, which starts programs on the host"},
+    {NULL, "/run/containerd/containerd.sock", "containerd, which starts programs on the host"},
+    {"XDG_RUNTIME_DIR", "/podman/podman.sock",
+     "Podman's socket, which starts programs on the host"},
     {NULL, "/run/dbus/system_bus_socket", "the system bus"},
     {"XDG_RUNTIME_DIR", "/bus", "the session bus, which starts programs on the host"},
     {"XDG_RUNTIME_DIR", "/systemd/private", "systemd, which starts programs on the host"},

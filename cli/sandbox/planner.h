@@ -2,6 +2,7 @@
  * fails. */
 #pragma once
 
+#include "cli/sandbox/agent_table.h"
 #include "cli/sandbox/reach.h"
 #include "cli/sandbox/sandbox.h"
 
@@ -47,6 +48,8 @@ int binds_conflict(struct planner *planner, const char *host, const char **what)
 const struct planned_mount *binds_mount_at(const struct planner *planner, const char *inside);
 /* Whether the sandbox sees the host's file at this path already, or has been told not to. */
 bool binds_settled(const struct planner *planner, const char *path);
+/* The resolved path, malloc'ed; NULL if there is none, or if a sandbox could have chosen it. */
+char *binds_resolve_trusted(const struct planner *planner, const char *path);
 /* Checks nothing. */
 int binds_add(struct planner *planner, const char *host, const char *inside,
               enum bind_access access);
@@ -55,6 +58,13 @@ int binds_add_checked(struct planner *planner, const char *flag, const char *pat
                       const char *inside, enum bind_access access);
 /* Shows each link on the way to the absolute `path`, so that it works under that name too. */
 int binds_add_links(struct planner *planner, const char *path);
+
+/* agent_state.c */
+
+int agent_state_give(struct planner *planner, const struct agent *agent);
+/* Reads an entry of the agent's row on the host. *text stays NULL if there is no such file. */
+int agent_state_read(struct planner *planner, const struct agent *agent, const char *entry,
+                     char **text);
 
 /* The steps, in this order. */
 int home_plan(struct planner *planner);

@@ -69,14 +69,20 @@ static int add_place(struct strings *places, const struct host_mount *mount, con
                               rest);
 }
 
-/* The first place is that of `path` itself; those of the mounts beneath it follow. */
-static int list_places(const struct mount_table *table, const char *path, struct strings *places)
+static const struct host_mount *find_holder(const struct mount_table *table, const char *path)
 {
     static const struct host_mount unlisted = {"chroot", "/", "/"};
     const struct host_mount *holder = &unlisted;
     ARRAY_FOR_EACH (mount, &table->mounts)
         if (text_beneath(path, mount->point) && strlen(mount->point) >= strlen(holder->point))
             holder = mount;
+    return holder;
+}
+
+/* The first place is that of `path` itself; those of the mounts beneath it follow. */
+static int list_places(const struct mount_table *table, const char *path, struct strings *places)
+{
+    const struct host_mount *holder = find_holder(table, path);
     int result = add_place(places, holder, text_beneath(path, holder->point));
     ARRAY_FOR_EACH (mount, &table->mounts) {
         const char *below = text_beneath(mount->point, path);
@@ -115,4 +121,26 @@ int reach_overlaps(const struct mount_table *table, const char *a, const char *b
     for (size_t i = 0; !shared && i < of_b.count; i++)
         shared = any_holds(&of_a, of_b.items[i]);
     return shared;
+}
+
+static char *join(const char *directory, const char *rest)
+{
+    return text_format("%s%s%s", directory, *rest && !text_equal(directory, "/") ? "/" : "", rest);
+}
+
+int reach_aliases(const struct mount_table *table, const char *path, struct strings *aliases)
+{
+    const struct host_mount *holder = find_holder(table, path);
+    AUTO_FREE char *place = join(holder->root, text_beneath(path, holder->point));
+    if (!place)
+        return -ENOMEM;
+    ARRAY_FOR_EACH (mount, &table->mounts) {
+        if (!text_equal(mount->device, holder->device))
+            continue;
+        const char *rest = text_beneath(mount->root, place) ? "" : text_beneath(place, mount->root);
+        AUTO_FREE char *alias = rest ? join(mount->point, rest) : NULL;
+        if (rest && (!alias || (!text_beneath(alias, path) && strings_add(aliases, alias) < 0)))
+            return -ENOMEM;
+    }
+    return 0;
 }

@@ -23,3 +23,6 @@ void reach_clear(struct mount_table *table);
 int reach_contains(const struct mount_table *table, const char *outer, const char *inner);
 /* 1 if anything is found beneath both, mounts beneath them included; else 0. */
 int reach_overlaps(const struct mount_table *table, const char *a, const char *b);
+/* Appends each other path at which the mounts put `path`, or a part of it, even if a
+ * later mount hides it there. */
+int reach_aliases(const struct mount_table *table, const char *path, struct strings *aliases);

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "cli/host_path.h"
+#include "base/xdg.h"
 #include "cli/sandbox/planner.h"
 
 #include <fcntl.h>
@@ -21,11 +21,16 @@ static const struct toolchain {
     bool needs_variable;  /* the tool finds its files by it, so it is passed on */
     const char *secrets;  /* a pattern for what is covered, relative to the base */
 } toolchains[] = {
-    {".local", {"bin"}},
-    /* Python. */
-    {".local/share/uv", {"python", "tools"}},
-    {".local/share/pipx", {"venvs", "shared"}, "PIPX_HOME"},
-    {".local/pipx", {"venvs", "shared"}},
+    {".local", {"bin", "lib"}},
+    {".terminfo"},
+    /* The agents' own installers. */
+    {".local/share/claude", {"versions"}},
+    {".opencode", {"bin"}},
+    /* Python. An installer's receipt holds its index's URL, which may hold a password. */
+    {".local/share/uv/python", {NULL}, "UV_PYTHON_INSTALL_DIR"},
+    {".local/share/uv/tools", {NULL}, "UV_TOOL_DIR", false, "*/uv-receipt.toml"},
+    {".local/share/pipx", {"venvs", "shared"}, "PIPX_HOME", false, "venvs/*/pipx_metadata.json"},
+    {".local/pipx", {"venvs", "shared"}, NULL, false, "venvs/*/pipx_metadata.json"},
     {".pyenv", {NULL}, "PYENV_ROOT", true, "versions/*/{pip.conf,.condarc}"},
     /* JavaScript. pnpm's store stays out, as it must be written. */
     {".nvm", {"versions"}, "NVM_DIR", false, "versions/node/*/etc/npmrc"},
@@ -48,7 +53,8 @@ static const struct toolchain {
 };
 
 /* What a program in PREFIX/bin needs beside it. The prefix itself may be a home or a project. */
-static const char *const prefix_parts[] = {"bin", "lib", "lib64", "libexec", "pyvenv.cfg"};
+static const char *const prefix_parts[] = {"bin",     "lib",     "lib64",
+                                           "libexec", "include", "pyvenv.cfg"};
 
 static int add_link_root(struct planner *planner, const char *path)
 {
@@ -56,40 +62,12 @@ static int add_link_root(struct planner *planner, const char *path)
     return strings_contain(roots, path) ? 0 : planner_add(planner, roots, "%s", path);
 }
 
-/* Whether a sandbox, or the author of a repository, could have chosen where this path leads. */
-static bool is_untrusted(const struct planner *planner, const char *path)
-{
-    ARRAY_FOR_EACH (guarded, &planner->guarded)
-        if (text_beneath(path, guarded->path))
-            return true;
-    ARRAY_FOR_EACH (bind, &planner->spec->binds)
-        if (bind->writable && text_beneath(path, bind->host))
-            return true;
-    return false;
-}
-
-/* The resolved path; NULL if there is none, or none that can be trusted. */
-static char *resolve_trusted(const struct planner *planner, const char *path)
-{
-    AUTO_STRINGS struct strings links = {0};
-    struct error unusable;
-    AUTO_FREE char *real = access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
-    if (!real || is_untrusted(planner, real))
-        return NULL;
-    if (!text_equal(real, path) && host_path_links(path, &links, &unusable) < 0)
-        return NULL;
-    for (size_t i = 0; i < links.count; i++)
-        if (is_untrusted(planner, links.items[i]))
-            return NULL;
-    return TAKE(real);
-}
-
 /* Shows `path` if it exists and is harmless: nobody asked for it, so it stops no launch. */
 static int show(struct planner *planner, const char *path)
 {
     if (!path)
         return -ENOMEM;
-    AUTO_FREE char *real = resolve_trusted(planner, path);
+    AUTO_FREE char *real = binds_resolve_trusted(planner, path);
     if (!real || (planner->host_home && text_beneath(planner->host_home, real)))
         return 0;
     bool direct = text_equal(real, path);
@@ -136,14 +114,28 @@ static int cover_secrets(struct planner *planner, const char *base, const char *
     return result;
 }
 
+static const char *absolute_variable(const char *name)
+{
+    const char *value = name ? getenv(name) : NULL;
+    return value && value[0] == '/' ? value : NULL;
+}
+
+/* As the tool spells it, since that is what its links hold. */
+static const char *find_base(struct planner *planner, const struct toolchain *toolchain)
+{
+    const char *moved = absolute_variable(toolchain->variable);
+    if (moved || toolchain->base[0] == '/')
+        return moved ?: toolchain->base;
+    const char *data = absolute_variable("XDG_DATA_HOME");
+    const char *below = text_beneath(toolchain->base, ".local/share");
+    return data && below ? planner_text(planner, "%s/%s", data, below)
+                         : planner_text(planner, "%s/%s", xdg_home() ?: "", toolchain->base);
+}
+
 static int add_toolchain(struct planner *planner, const struct toolchain *toolchain)
 {
-    const char *base = toolchain->variable ? getenv(toolchain->variable) : NULL;
-    if (!base || base[0] != '/')
-        base = toolchain->base;
-    if (base[0] != '/' && !planner->host_home)
-        return 0;
-    if (base[0] != '/' && !(base = planner_text(planner, "%s/%s", planner->host_home, base)))
+    const char *base = find_base(planner, toolchain);
+    if (!base)
         return -ENOMEM;
     if (access(base, F_OK) < 0)
         return 0;
@@ -198,6 +190,13 @@ static int show_install(struct planner *planner, const char *program)
     return result;
 }
 
+static bool is_in_venv(const char *program)
+{
+    AUTO_FREE char *mark =
+        text_format("%.*s/../pyvenv.cfg", (int)(strrchr(program, '/') - program), program);
+    return mark && access(mark, F_OK) == 0;
+}
+
 /* What its #! line runs, looking through env; else NULL. Points into `line`. */
 static const char *read_interpreter(const char *program, char line[SHEBANG_MAX_BYTES])
 {
@@ -223,12 +222,12 @@ static int add_command(struct planner *planner, const char *name)
     int result = 0;
     for (int depth = 0; result == 0 && name && depth <= MAX_INTERPRETERS; depth++) {
         AUTO_FREE char *found = find_program(name);
-        AUTO_FREE char *real = found ? resolve_trusted(planner, found) : NULL;
+        AUTO_FREE char *real = found ? binds_resolve_trusted(planner, found) : NULL;
         if (!real)
             break;
         result = show_install(planner, real);
         /* A venv's python is a link out of the venv, which is needed too. */
-        if (result == 0 && depth > 0 && !text_equal(found, real))
+        if (result == 0 && !text_equal(found, real) && is_in_venv(found))
             result = show_install(planner, found);
         if (result == 0)
             result = show(planner, found);

@@ -32,7 +32,8 @@ int terminal_open(struct terminal *terminal)
     };
     if (terminal->fd < 0)
         return 0;
-    terminal->was_foreground = tcgetpgrp(terminal->fd) == getpgrp() && tcgetattr(terminal->fd, &terminal->modes) == 0;
+    terminal->was_foreground =
+        tcgetpgrp(terminal->fd) == getpgrp() && tcgetattr(terminal->fd, &terminal->modes) == 0;
     bool whole_job = getpgrp() == getpid() && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
                      isatty(STDERR_FILENO);
     terminal->role = whole_job ? TERMINAL_OWNED : TERMINAL_SHARED;
