@@ -6,10 +6,10 @@ Test(mounted_env, the_hosts_files_are_denied)
 {
     write_file(".env", "secret");
     write_file("app/.env.local", "secret");
-    assert_ok(checked("for f in .env app/.env.local; do\n" EVERY_CHANGE_IS("EACCES")
-                      "is $EACCES read $f; is $EACCES rename $f $f.example\n"
-                      "is $EACCES exchange other $f; ok stat $f\n"
-                      "ln -sf other link; is $EACCES rename link $f; done"));
+    assert_ok(checked("for f in .env app/.env.local; do\n" EVERY_CHANGE_IS(
+        "EACCES") "is $EACCES read $f; is $EACCES rename $f $f.example\n"
+                  "is $EACCES exchange other $f; ok stat $f\n"
+                  "ln -sf other link; is $EACCES rename link $f; done"));
     assert_file(".env", "secret");
     assert_file("app/.env.local", "secret");
 }
@@ -20,8 +20,9 @@ Test(mounted_env, their_neighbours_are_not)
                                     "v/site-packages/p/.env.test", "app/.env/pyvenv.cfg");
     for (; *names; names++)
         write_file(*names, "text");
-    assert_prints(checked("for f in $(find . -type f); do ok read $f; ok append $f x; rm $f; echo; done"),
-                  "\n\n\n\n\n");
+    assert_prints(
+        checked("for f in $(find . -type f); do ok read $f; ok append $f x; rm $f; echo; done"),
+        "\n\n\n\n\n");
 }
 
 Test(mounted_env, allow_lifts_the_rule_for_what_it_matches)
@@ -85,11 +86,12 @@ Test(mounted_env, a_host_edit_ends_the_sparing)
     struct child child = until_host_turn(
         "for n in grown same replaced kept; do echo A=123456 >.env.$n; ok read .env.$n; done\n"
         "exec 3<.env.same; host_turn\n"
-        "for f in .env.grown .env.same .env.replaced; do becomes $EACCES read $f\n"
-        EVERY_CHANGE_IS("EACCES") "done; cat <&3 || true; ok read .env.kept");
-    assert_ok(shell("echo B=secret >>.env.grown\n"
-                    "touch -r .env.same ../times; echo A=secret >.env.same; touch -r ../times .env.same\n"
-                    "echo A=secret >new; mv new .env.replaced"));
+        "for f in .env.grown .env.same .env.replaced; do becomes $EACCES read $f\n" EVERY_CHANGE_IS(
+            "EACCES") "done; cat <&3 || true; ok read .env.kept");
+    assert_ok(
+        shell("echo B=secret >>.env.grown\n"
+              "touch -r .env.same ../times; echo A=secret >.env.same; touch -r ../times .env.same\n"
+              "echo A=secret >new; mv new .env.replaced"));
     struct result result = finish(child);
     assert_ok(result);
     assert_lacks(result.out, "secret");

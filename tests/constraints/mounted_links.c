@@ -13,11 +13,12 @@ Test(mounted_links, contained_links_work)
 
 Test(mounted_links, escaping_links_cannot_be_made)
 {
-    assert_ok(checked("mkdir d; ln -s . self\n"
-                      "for target in .. ../x / /etc/passwd /tmp self/.. d/../x $PWD/../x ${PWD}x \\\n"
-                      "  /usr/../etc /proc/self/root; do is $EACCES symlink $target l; done\n"
-                      "is $EACCES symlink ../.. d/l; is $EACCES symlink .. self/l",
-                      "--allow", "*"));
+    assert_ok(
+        checked("mkdir d; ln -s . self\n"
+                "for target in .. ../x / /etc/passwd /tmp self/.. d/../x $PWD/../x ${PWD}x \\\n"
+                "  /usr/../etc /proc/self/root; do is $EACCES symlink $target l; done\n"
+                "is $EACCES symlink ../.. d/l; is $EACCES symlink .. self/l",
+                "--allow", "*"));
     cr_assert_not(exists("l") || exists("d/l"));
 }
 

@@ -9,14 +9,16 @@ Test(mounted_rules, hide)
     write_file("d/a.key", "secret");
     write_file("d/a.keys", "plain");
     write_file("vault/inner", "secret");
-    assert_prints(checked("f=d/a.key\n" EVERY_CHANGE_IS("ENOENT")
-                          "for call in stat lstat read; do is $ENOENT $call $f; done\n"
-                          "is $ENOENT link $f copy; is $ENOENT list vault; is $ENOENT read vault/inner\n"
-                          "is $EACCES create new.key; is $EACCES mkdir vault\n"
-                          "ok symlink $f link; is $ENOENT read link\n"
-                          "ok append d/a.keys +; ls -A . d",
-                          "--hide", "*.key", "--hide", "vault/"),
-                  ".:\nd\nlink\nother\n\nd:\na.keys\n");
+    assert_prints(
+        checked("f=d/a.key\n" EVERY_CHANGE_IS(
+                    "ENOENT") "for call in stat lstat read; do is $ENOENT $call $f; done\n"
+                              "is $ENOENT link $f copy; is $ENOENT list vault; is $ENOENT read "
+                              "vault/inner\n"
+                              "is $EACCES create new.key; is $EACCES mkdir vault\n"
+                              "ok symlink $f link; is $ENOENT read link\n"
+                              "ok append d/a.keys +; ls -A . d",
+                "--hide", "*.key", "--hide", "vault/"),
+        ".:\nd\nlink\nother\n\nd:\na.keys\n");
     assert_file("d/a.key", "secret");
     assert_file("d/a.keys", "plain+");
 }
@@ -34,13 +36,15 @@ Test(mounted_rules, deny)
     write_file("a.key", "secret");
     assert_works(chmod("a.key", 0755));
     write_file("a.pub", "plain");
-    assert_prints(checked("f=a.key\n" EVERY_CHANGE_IS("EACCES")
-                          "is $EACCES read $f; is $EACCES exchange other $f\n"
+    assert_prints(
+        checked(
+            "f=a.key\n" EVERY_CHANGE_IS(
+                "EACCES") "is $EACCES read $f; is $EACCES exchange other $f\n"
                           "ok symlink $f link; is $EACCES read link; is $EACCES create new.key\n"
                           "ln $f copy 2>/dev/null && exit 1\n"
                           "stat -c '%s %a' $f; ls *.key; cat a.pub",
-                          "--deny", "*.key"),
-                  "6 111\na.key\nplain");
+            "--deny", "*.key"),
+        "6 111\na.key\nplain");
     assert_file("a.key", "secret");
     cr_assert_not(exists("copy") || exists("new.key"));
 }
@@ -61,14 +65,15 @@ Test(mounted_rules, deny_write)
 {
     write_file("docs/a", "text");
     write_file("src/docs/a", "text");
-    assert_prints(checked("f=docs/a\n" EVERY_CHANGE_IS("EACCES")
-                          "is $EACCES link $f copy; is $EACCES link other docs/b\n"
-                          "is $EACCES exchange other $f; is $EACCES symlink a docs/b\n"
-                          "for call in create mkdir mkfifo; do is $EACCES $call docs/b; done\n"
-                          "is $EACCES chmod docs 700; is $EACCES rename docs old\n"
-                          "ok append src/docs/a +; cp $f copy; cat $f",
-                          "--deny-write", "/docs"),
-                  "text");
+    assert_prints(
+        checked("f=docs/a\n" EVERY_CHANGE_IS(
+                    "EACCES") "is $EACCES link $f copy; is $EACCES link other docs/b\n"
+                              "is $EACCES exchange other $f; is $EACCES symlink a docs/b\n"
+                              "for call in create mkdir mkfifo; do is $EACCES $call docs/b; done\n"
+                              "is $EACCES chmod docs 700; is $EACCES rename docs old\n"
+                              "ok append src/docs/a +; cp $f copy; cat $f",
+                "--deny-write", "/docs"),
+        "text");
     assert_file("docs/a", "text");
     assert_file("src/docs/a", "text+");
     cr_assert_not(exists("docs/b"));
@@ -124,7 +129,7 @@ Test(mounted_rules, the_sandbox_cannot_write_its_own_settings)
 {
     write_file(".cordon", "deny = a\n");
     assert_ok(checked("f=.cordon\n" EVERY_CHANGE_IS("EACCES") "ok read $f\n"
-                      "mkdir d; ok create d/.cordon"));
+                                                              "mkdir d; ok create d/.cordon"));
     assert_file(".cordon", "deny = a\n");
     assert_ok(checked("ok unlink .cordon", "--allow", ".cordon"));
     assert_ok(checked("for call in create mkdir; do is $EACCES $call .cordon; done\n"

@@ -8,3 +8,5 @@ test_dep = declare_dependency(link_with: harness_lib, dependencies: [base_dep, c
 
 # Static, so that it also runs in a bare container image.
 executable('probe', 'probe.c', link_args: '-static', pie: false, override_options: ['b_sanitize=none'])
+
+subdir('model')

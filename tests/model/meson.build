@@ -1,0 +1,4 @@
+executable(
+  'test-model', files('protection.c', 'races.c', 'workspace.c'),
+  dependencies: [model_dep, threads],
+)
