@@ -1,0 +1,1 @@
+fs_sources += files('protocol.c', 'serve.c', 'threads.c')
