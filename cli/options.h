@@ -31,6 +31,7 @@ struct options {
     struct strings bundles, s3, s3_rw, states; /* each NAME=SOURCE */
     char *outputs;
     bool overwrite;
+    bool resumed; /* no flag: what is at `outputs` came from this same named sandbox */
 
     bool skip_unsafe;
     char *bundle_charset;
@@ -108,6 +109,10 @@ int options_set(struct options *options, const struct option_row *row, const cha
  * is not set counts as DEFAULT_MEMORY or DEFAULT_PIDS. */
 int options_tighten(struct options *options, const struct option_row *row, const char *value,
                     const char *origin, bool default_limits, struct error *error);
+
+/* A value of one of the numeric types. */
+int options_parse_number(enum option_type type, const char *value, uint64_t *number,
+                         struct error *error);
 
 bool options_use_container(const struct options *options);
 /* "deny-write": the name of the option that gives this verdict. */

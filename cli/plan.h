@@ -19,6 +19,9 @@ struct plan_settings {
     /* For `cordon mount`: the real path under which the mounts appear. There is then no sandbox. */
     const char *host_directory;
     int server_stderr; /* where the servers' messages go, if not 0; for a launch that detaches */
+    /* Called once the mounts are prepared, just before the engine takes descriptors 0 to 2. */
+    int (*detach)(void *context, struct error *error);
+    void *detach_context;
 };
 
 struct plan {

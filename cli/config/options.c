@@ -71,8 +71,8 @@ static int parse_cpus(const char *value, uint64_t *millicpus)
     return 0;
 }
 
-static int parse_number(enum option_type type, const char *value, uint64_t *number,
-                        struct error *error)
+int options_parse_number(enum option_type type, const char *value, uint64_t *number,
+                         struct error *error)
 {
     static const struct {
         int (*parse)(const char *text, uint64_t *number);
@@ -197,7 +197,7 @@ int options_set(struct options *options, const struct option_row *row, const cha
     else if (row->type == OPTION_TEXT || row->type == OPTION_LIST)
         result = set_text(options, row, value, error);
     else
-        result = parse_number(row->type, value, field_of(options, row), error);
+        result = options_parse_number(row->type, value, field_of(options, row), error);
     if (result == 0)
         note_given(options, field_of(options, row));
     return result;
@@ -226,7 +226,7 @@ static int would_open(struct options *options, const struct option_row *row, con
     if (!tightens || row->type == OPTION_RULE || row->type == OPTION_LIST || !value || !*value)
         return !tightens;
     uint64_t limit = 0;
-    int result = parse_number(row->type, value, &limit, error);
+    int result = options_parse_number(row->type, value, &limit, error);
     if (result < 0)
         return result;
     return limit == 0 || limit > limit_in_force(options, field_of(options, row), default_limits);

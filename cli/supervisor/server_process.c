@@ -89,6 +89,15 @@ int server_process_settle(struct server_process *server, struct error *error)
     return result < 0 ? result : died(server, "its mount is gone", error);
 }
 
+int server_process_visit(struct server_process *server, int socket, struct error *error)
+{
+    char request = SERVER_VISIT;
+    int result = message_send(server->control, &request, 1, &socket, 1);
+    return result < 0
+               ? error_system(error, result, "cannot reach the server of %s", server->mount->name)
+               : 0;
+}
+
 void server_process_dismiss(struct server_process *server)
 {
     close_fd(&server->control);

@@ -18,6 +18,8 @@ int server_process_start(struct server_process *server, struct server_settings s
                          int messages, struct error *error);
 /* Sends SERVER_SETTLE, and waits for its answer. A server that has gone is a failure. */
 int server_process_settle(struct server_process *server, struct error *error);
+/* Sends SERVER_VISIT. */
+int server_process_visit(struct server_process *server, int socket, struct error *error);
 /* Asks it to stop. */
 void server_process_dismiss(struct server_process *server);
 /* Dismisses it and waits for its exit. Fails, with the code "server_died", unless that was clean.

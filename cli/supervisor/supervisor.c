@@ -86,6 +86,13 @@ int supervisor_settle(struct supervisor *supervisor, struct error *error)
     return 0;
 }
 
+int supervisor_visit(struct supervisor *supervisor, const struct mount *mount, int socket,
+                     struct error *error)
+{
+    return server_process_visit(&supervisor->servers[mount - supervisor->plan->mounts.items],
+                                socket, error);
+}
+
 /* No command starts on a server that failed to. A lone workspace in a jail needs no wait for that,
  * since the command starts by changing into it. */
 static int on_serve(void *context, size_t index, int fuse, int mount_root, uid_t uid, gid_t gid,
@@ -136,6 +143,8 @@ static int launch(struct supervisor *supervisor, struct error *error)
     const struct published_port *ports;
     for (size_t i = 0; plan->network && i < net_published_ports(plan->network, &ports); i++)
         log_note("port %u is published at 127.0.0.1:%u", ports[i].inside, ports[i].host);
+    if (plan->settings.detach && plan->settings.detach(plan->settings.detach_context, error) < 0)
+        return error->number;
     return plan->engine->start(&plan->sandbox.spec, &supervisor->hooks, &supervisor->sandbox,
                                error);
 }

@@ -1,0 +1,1 @@
+launcher_sources += files('control.c', 'log.c', 'record.c', 'registry.c', 'words.c')
