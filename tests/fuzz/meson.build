@@ -1,5 +1,6 @@
 # NAME.c is fuzzed from seeds/NAME. An ordinary build only compiles it.
 fuzzers = {
+  'config': [cli_options_dep],
   'path': [constraints_dep],
   'rules': [constraints_dep],
 }
