@@ -130,7 +130,8 @@ Test(audit, a_torn_line_loses_no_other)
 {
     const char *sample = source_path("tests/cli/samples/audit-1.jsonl");
     write_file(scratch(RUNS "/1.jsonl"), "{\"format\": 1, \"ti");
-    assert_ok(shell(format("{ head -c 9 /dev/zero; cat %s; } >>%s", sample, scratch(RUNS "/1.jsonl"))));
+    assert_ok(
+        shell(format("{ head -c 9 /dev/zero; cat %s; } >>%s", sample, scratch(RUNS "/1.jsonl"))));
     assert_prints(cordon("audit", "--json"), read_file(sample));
 }
 

@@ -15,8 +15,9 @@ Test(config, later_sources_win)
     assert_timeout(planned("true"), 50);
     write_config("timeout = 50\n[true]\ntimeout = 40\n");
     assert_timeout(planned("true"), 40);
-    write_config(format("timeout = 50\n[project a]\npath = %s\ntimeout = 30\n[true]\ntimeout = 40\n",
-                        scratch("work")));
+    write_config(
+        format("timeout = 50\n[project a]\npath = %s\ntimeout = 30\n[true]\ntimeout = 40\n",
+               scratch("work")));
     assert_timeout(planned("true"), 30);
     write_file(".cordon", "timeout = 20\n");
     assert_timeout(planned("true"), 20);
@@ -157,7 +158,8 @@ Test(config, a_file_kept_among_dotfiles_is_read_but_not_written)
 {
     write_file("dotfiles/cordon", "deny = key\n");
     write_file("key", "secret\n");
-    assert_ok(shell("mkdir -p ~/.config/cordon; ln -s \"$PWD/dotfiles/cordon\" ~/.config/cordon/config"));
+    assert_ok(
+        shell("mkdir -p ~/.config/cordon; ln -s \"$PWD/dotfiles/cordon\" ~/.config/cordon/config"));
     assert_status(inside("probe read key"), EACCES);
     assert_status(inside("probe write dotfiles/cordon network"), EACCES);
     assert_status(inside("probe rename dotfiles moved"), EACCES);

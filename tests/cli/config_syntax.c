@@ -28,8 +28,7 @@ Test(config_syntax, untidy_files_read_like_the_clean_one)
     static const char *const files[] = {
         "deny-write = a b\n[sh]\nssh\n",
         "deny-write = a b\n[sh]\nssh",
-        "\xef\xbb\xbf"
-        "deny-write = a b\r\n[sh]\r\nssh\r\n",
+        "\ufeffdeny-write = a b\r\n[sh]\r\nssh\r\n",
         "deny-write = a b\r[sh]\rssh\r",
         "\n\n \t\ndeny-write = a b\n\n[sh]\n\nssh\n\n",
         "# one\n; two\ndeny-write = a b # three\n  # four\n[sh] ; five\nssh # six = seven\n",
@@ -131,7 +130,8 @@ Test(config_syntax, dot_cordon_is_a_regular_file)
 Test(config_syntax, the_samples_open)
 {
     write_config(read_file(source_path("tests/cli/samples/config")));
-    write_file(scratch("home/shop/.cordon"), read_file(source_path("tests/cli/samples/dot-cordon")));
+    write_file(scratch("home/shop/.cordon"),
+               read_file(source_path("tests/cli/samples/dot-cordon")));
     const char *plan = planned("-C", "~/shop", "true");
     static const char *const patterns[] = {"*.pem", "generated code/", "notes #1", ".env.test",
                                            "secrets/"};

@@ -60,5 +60,6 @@ Test(doctor, reads_the_configuration)
     write_config("\n[claude]\nnetwrok\n");
     struct result result = cordon("doctor", "--json");
     assert_diagnosis(result, "configuration", "cordon-config(5)");
-    assert_contains(check(result.out, "configuration", "detail"), "config:3: unknown key 'netwrok'");
+    assert_contains(check(result.out, "configuration", "detail"),
+                    "config:3: unknown key 'netwrok'");
 }

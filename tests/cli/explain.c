@@ -81,7 +81,8 @@ Test(explain, covers_the_other_mounts)
 {
     assert_verdict("allow", "--scratch", ".env");
     assert_verdict("deny-write", "--s3", "data=s3://bucket", "--in", "s3/data", "a");
-    assert_member(explained("--s3-rw", "data=s3://bucket", "/cordon/s3/data/a"), "mount", "s3/data");
+    assert_member(explained("--s3-rw", "data=s3://bucket", "/cordon/s3/data/a"), "mount",
+                  "s3/data");
     assert_verdict("deny-write", "--outputs", "out", "out/a");
     assert_verdict("deny-write", "--outputs", "out", "/cordon/outputs/cordon-manifest.json");
     cr_assert_not(exists("out"));

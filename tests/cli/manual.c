@@ -49,8 +49,9 @@ static const char *bash_offers(const char *line)
 
 static const char *zsh_offers(const char *line)
 {
-    return offers(format("timeout 60 zsh -f %s \"$0\" \"$1\"", source_path("tests/cli/complete.zsh")),
-                  shared("zsh/site-functions"), line);
+    return offers(
+        format("timeout 60 zsh -f %s \"$0\" \"$1\"", source_path("tests/cli/complete.zsh")),
+        shared("zsh/site-functions"), line);
 }
 
 static const char *fish_offers(const char *line)
@@ -62,7 +63,8 @@ static const char *fish_offers(const char *line)
 static void check_completion(const char *(*offered)(const char *line))
 {
     const char *first = offered("cordon ");
-    FOR_EACH_LINE (command, commands()) {
+    FOR_EACH_LINE(command, commands())
+    {
         assert_contains(first, format("%s\n", command));
         const char *flags = offered(format("cordon %s --", command));
         cr_assert_str_eq(flags, flags_of(command), "%s: %s", command, flags);
@@ -97,7 +99,8 @@ Test(manual, fish_completes_what_help_lists)
 Test(manual, the_page_has_every_command_and_flag)
 {
     const char *text = page("man/man1/cordon.1");
-    FOR_EACH_LINE (command, commands()) {
+    FOR_EACH_LINE(command, commands())
+    {
         assert_contains(text, format("cordon %s [OPTIONS]", command));
         for (char *flags = keep(strdup(flags_of(command))), *flag; *(flag = strsep(&flags, "\n"));)
             cr_assert(contains(text, format("%s ", flag)) || contains(text, format("%s\n", flag)),
@@ -120,18 +123,18 @@ Test(manual, help_and_the_configuration_page_have_every_option)
 Test(manual, the_docs_have_every_command_and_error_code)
 {
     const char *text = read_file(source_path("docs/commands.md"));
-    FOR_EACH_LINE (command, commands())
-        cr_assert(contains(text, format("`%s`", command)) || contains(text, format("`%s ", command)),
-                  "docs/commands.md lacks the command %s", command);
+    FOR_EACH_LINE(command, commands())
+    cr_assert(contains(text, format("`%s`", command)) || contains(text, format("`%s ", command)),
+              "docs/commands.md lacks the command %s", command);
     assert_works(chdir(source_path(".")));
     const char *codes = output_of(
         shell("grep -rhzoP --include='*.c' 'error_(coded|refuse)\\([^\";]*\"\\K[a-z0-9_]+(?=\")' "
               "base constraints fs launcher bundles s3 cli | sort -zu | tr '\\0' '\\n'"));
     assert_contains(codes, "path_traversal\n");
     const char *missing = "";
-    FOR_EACH_LINE (code, codes)
-        if (!contains(text, format("| `%s` |", code)))
-            missing = format("%s %s", missing, code);
+    FOR_EACH_LINE(code, codes)
+    if (!contains(text, format("| `%s` |", code)))
+        missing = format("%s %s", missing, code);
     cr_assert_str_empty(missing, "docs/commands.md lacks the error codes%s", missing);
 }
 

@@ -84,7 +84,8 @@ Test(mount, a_second_mount_leaves_the_first)
 Test(mount, a_busy_mount_is_detached)
 {
     const char *view = mount_with("-q");
-    AUTO_CLOSE int fd = open(format("%s/workspace/file", view), O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    AUTO_CLOSE int fd =
+        open(format("%s/workspace/file", view), O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
     assert_works(write(fd, "kept", 4));
     assert_ok(cordon("umount", view));
     assert_errno(write(fd, "late", 4), ENOTCONN);

@@ -39,7 +39,7 @@ bool is_running(pid_t pid);
 /* Runs the script with every capability in new user and mount namespaces, where it can take things
  * away from cordon without touching the machine. */
 #define in_namespaces(script)                                                                      \
-    host("unshare", "--user", "--mount", "--map-root-user", "sh", "-ec", script)
+    host("unshare", "--user", "--mount", "--map-root-user", "sh", "-ec", format("%s", script))
 #define WITHOUT_FUSE                                                                               \
     "mkdir ../dev; mount -t tmpfs none ../dev; for n in null zero full random urandom tty; do "    \
     "touch ../dev/$n; mount --bind /dev/$n ../dev/$n; done; mount --rbind ../dev /dev; "

@@ -113,10 +113,11 @@ Test(usage, dry_run_shows_the_plan_and_does_nothing)
 {
     assert_works(setenv("TOKEN", "hunter2", 1));
     const char *before = output_of(host("find", scratch("home"), scratch("run"), "."));
-    const char *plan =
-        output_of(cordon("run", "--dry-run", "--hide", "notes", "--env", "TOKEN", "--network",
-                         "--home", "kept", "--timeout", "45m", "--write-limit", "2g", "touch", "x"));
-    assert_contains(plan, format("workspace: %s at %s, writable", scratch("work"), scratch("work")));
+    const char *plan = output_of(cordon("run", "--dry-run", "--hide", "notes", "--env", "TOKEN",
+                                        "--network", "--home", "kept", "--timeout", "45m",
+                                        "--write-limit", "2g", "touch", "x"));
+    assert_contains(plan,
+                    format("workspace: %s at %s, writable", scratch("work"), scratch("work")));
     assert_contains(plan, "  deny .env (built in)\n");
     assert_contains(plan, "  hide notes (--hide)\n");
     assert_contains(plan, "network: host\n");

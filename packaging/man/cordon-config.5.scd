@@ -1,0 +1,78 @@
+cordon-config(5)
+
+# NAME
+
+cordon-config - the configuration files of cordon
+
+# SYNOPSIS
+
+_$XDG\_CONFIG\_HOME/cordon/config_, by default _~/.config/cordon/config_++
+_.cordon_ in the workspace's root
+
+# DESCRIPTION
+
+A key is the name of a long option of *cordon*(1), without its dashes. Options
+come from these places, in order. Lists and rules add up; for a single value, the
+last one wins.
+
+. Your file's general keys, which come before its first section.
+. Its section for the command's file name, such as *[claude]*.
+. Its *[project* _NAME_*]* sections whose *path* is the workspace or lies above it.
+. _.cordon_.
+. Flags.
+
+An unknown key or a bad value stops the launch, with its file and line, also in a
+section that does not apply. *cordon run --dry-run* shows the result.
+
+# SYNTAX
+
+A line is _key_ = _value_; repeat the key for more values. A switch stands alone,
+or is true, yes, on or 1, or false, no, off or 0. A # or ; at the start of a line
+or after a blank begins a comment. Single or double quotes may enclose a whole
+value. A leading ~/ in a path is your home directory; variables are not expanded.
+
+Keys and sections ignore letter case. The file is UTF-8, of at most 1 MiB, with or
+without a BOM and with any line ending.
+
+# THE WORKSPACE'S FILE
+
+_.cordon_ can only tighten. It may add *hide*, *deny*, *deny-write* and *unmap*;
+turn on *strict-links* and *s3-anonymous*; turn a grant off; and lower *timeout*,
+*memory*, *cpus*, *pids*, *write-limit*, *max-bundle-size* and
+*max-bundle-entries*. Any other line stops the launch.
+
+It has no sections and must be a regular file. The sandbox cannot write it.
+
+# KEYS
+
+; @KEYS@
+
+## Keys without a flag
+
+*path* = _DIR_
+	In a project's section: a directory that it applies to. It starts with / or ~/.
+
+*max-ttl* = _DURATION_
+	The longest time to live of a named sandbox.
+
+*max-sandboxes* = _N_
+	The most named sandboxes that may run at once.
+
+# EXAMPLE
+
+```
+deny = \*.pem
+timeout = 8h
+
+[claude]
+agent-state
+agent-network
+
+[project shop]
+path = ~/src/shop
+allow = .env.test
+```
+
+# SEE ALSO
+
+*cordon*(1), *gitignore*(5)
