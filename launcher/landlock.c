@@ -52,6 +52,11 @@ int landlock_version(void)
     return version;
 }
 
+bool landlock_scopes(void)
+{
+    return landlock_version() >= VERSION_WITH_SCOPES;
+}
+
 static uint64_t access_for(unsigned uses, bool directory)
 {
     uint64_t access = 0;
@@ -71,7 +76,7 @@ int landlock_open(struct landlock *set, unsigned restricted, bool scoped)
         .handled_access_fs = access_for(restricted, true) | LANDLOCK_ACCESS_FS_MAKE_CHAR |
                              LANDLOCK_ACCESS_FS_MAKE_BLOCK,
     };
-    if (scoped && landlock_version() >= VERSION_WITH_SCOPES)
+    if (scoped && landlock_scopes())
         attributes.scoped = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS;
     int fd = or_errno(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0));
     if (fd < 0)

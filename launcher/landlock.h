@@ -22,9 +22,11 @@ struct landlock {
 
 /* 0 if there is none. */
 int landlock_version(void);
+/* Whether it can keep signals and abstract sockets within a set of processes (Linux 6.12). */
+bool landlock_scopes(void);
 
 /* Starts a set that refuses the `restricted` uses wherever they are not allowed. With `scoped`, it
- * also keeps signals and abstract sockets among the processes under it (Linux 6.12). */
+ * also keeps signals and abstract sockets among the processes under it, where it can. */
 int landlock_open(struct landlock *set, unsigned restricted, bool scoped);
 /* Allows `uses` on a file, or beneath a directory. Sends no request to a FUSE server. */
 int landlock_allow(const struct landlock *set, int fd, unsigned uses);

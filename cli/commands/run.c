@@ -3,12 +3,20 @@
 #include "cli/command.h"
 #include "cli/supervisor.h"
 
-static void pass_signals_until_end(struct supervisor *supervisor)
+#include <signal.h>
+
+/* True if the terminal's interrupt key reached cordon too. */
+static bool pass_signals_until_end(struct supervisor *supervisor)
 {
+    bool interrupted = false;
     struct supervisor_event event;
-    while ((event = supervisor_wait(supervisor, NULL, 0, 0)).kind != SUPERVISOR_ENDED)
+    while ((event = supervisor_wait(supervisor, NULL, 0, 0)).kind != SUPERVISOR_ENDED) {
         if (event.kind == SUPERVISOR_SIGNAL && !event.from_terminal)
             supervisor_signal(supervisor, event.signal);
+        interrupted |= event.kind == SUPERVISOR_SIGNAL && event.from_terminal && event.signal == SIGINT;
+    }
+    sigset_t pending;
+    return interrupted || (sigpending(&pending) == 0 && sigismember(&pending, SIGINT));
 }
 
 static int launch(struct plan *plan, struct error *error)
@@ -21,10 +29,13 @@ static int launch(struct plan *plan, struct error *error)
     int result = supervisor_start(plan, audit, &supervisor, error);
     if (result < 0)
         return result;
-    pass_signals_until_end(supervisor);
+    bool interrupted = pass_signals_until_end(supervisor);
     struct run_outcome outcome;
     result = supervisor_stop(supervisor, &outcome, error);
     audit_log_summarise(audit);
+    /* A script stops at ctrl-C only if its command died of the signal. */
+    if (result == 0 && interrupted && outcome.exit_code == 128 + SIGINT && getpgrp() != getpid())
+        (void)raise(SIGINT);
     return result < 0 ? result : outcome.exit_code;
 }
 

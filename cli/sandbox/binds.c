@@ -146,18 +146,22 @@ static bool is_untrusted(const struct planner *planner, const char *path)
     return false;
 }
 
-char *binds_resolve_trusted(const struct planner *planner, const char *path)
+static bool passes_untrusted_link(const struct planner *planner, const char *path)
 {
     AUTO_STRINGS struct strings links = {0};
     struct error unusable;
+    bool untrusted = host_path_links(path, &links, &unusable) < 0;
+    for (size_t i = 0; !untrusted && i < links.count; i++)
+        untrusted = is_untrusted(planner, links.items[i]);
+    return untrusted;
+}
+
+char *binds_resolve_trusted(const struct planner *planner, const char *path)
+{
     AUTO_FREE char *real = access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
-    if (!real || is_untrusted(planner, real))
+    if (!real || is_untrusted(planner, real) ||
+        (!text_equal(real, path) && passes_untrusted_link(planner, path)))
         return NULL;
-    if (!text_equal(real, path) && host_path_links(path, &links, &unusable) < 0)
-        return NULL;
-    for (size_t i = 0; i < links.count; i++)
-        if (is_untrusted(planner, links.items[i]))
-            return NULL;
     return TAKE(real);
 }
 
@@ -189,6 +193,15 @@ int binds_add_checked(struct planner *planner, const char *flag, const char *pat
         return error_refuse(planner->error, "unsafe_map",
                             "%s: %s would give a way to %s; choose a path apart from it", flag,
                             path, what);
+    AUTO_FREE char *cwd = path[0] == '/' ? strdup("") : getcwd(NULL, 0);
+    AUTO_FREE char *absolute = cwd ? text_format("%s/%s", cwd, path) : NULL;
+    if (!absolute)
+        return error_system(planner->error, -errno, "%s: cannot find %s", flag, path);
+    if (passes_untrusted_link(planner, absolute))
+        return error_refuse(planner->error, "unsafe_map",
+                            "%s: %s leads through a link that a sandbox or a repository could have "
+                            "made; if you mean %s, name that",
+                            flag, path, real);
     return binds_add(planner, real, inside, access);
 }
 

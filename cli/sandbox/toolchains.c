@@ -155,11 +155,14 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-/* Where the host's shell would find it; NULL if nowhere, or only by a relative path. */
-static char *find_program(const char *name)
+/* Where the host's shell would find it; NULL if nowhere, or only by a relative part of PATH. */
+static char *find_program(const struct planner *planner, const char *name)
 {
-    if (strchr(name, '/'))
-        return name[0] == '/' && is_program(name) ? strdup(name) : NULL;
+    if (strchr(name, '/')) {
+        AUTO_FREE char *path =
+            name[0] == '/' ? strdup(name) : text_format("%s/%s", planner->spec->cwd, name);
+        return path && is_program(path) ? TAKE(path) : NULL;
+    }
     for (const char *entry = getenv("PATH"); entry && *entry; entry += *entry == ':') {
         int length = (int)strcspn(entry, ":");
         AUTO_FREE char *path = text_format("%.*s/%s", length, entry, name);
@@ -221,7 +224,7 @@ static int add_command(struct planner *planner, const char *name)
     char line[SHEBANG_MAX_BYTES];
     int result = 0;
     for (int depth = 0; result == 0 && name && depth <= MAX_INTERPRETERS; depth++) {
-        AUTO_FREE char *found = find_program(name);
+        AUTO_FREE char *found = find_program(planner, name);
         AUTO_FREE char *real = found ? binds_resolve_trusted(planner, found) : NULL;
         if (!real)
             break;

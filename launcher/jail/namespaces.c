@@ -20,7 +20,9 @@ static int explain_refusal(int number, struct error *error)
     const char *fix =
         "on Ubuntu, cordon needs an AppArmor profile; elsewhere, as root, run: sysctl "
         "kernel.unprivileged_userns_clone=1; `cordon doctor` tells which";
-    if (number == -ENOSPC)
+    if (number == -EPERM && getenv("CORDON_WORKSPACE"))
+        fix = "this is already in a sandbox, and they do not nest; run cordon on the host";
+    else if (number == -ENOSPC)
         fix = "they are turned off or used up; as root, run: sysctl user.max_user_namespaces=15000";
     else if (number == -EAGAIN || number == -ENOMEM)
         fix = "the machine is short of processes or memory";
