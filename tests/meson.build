@@ -2,7 +2,7 @@
 subdir('support')
 
 foreach area : [
-  'base', 'constraints', 'fs', 'git', 'launcher', 'cli', 'bundles', 's3', 's3mount', 'labs', 'net',
+  'base', 'constraints', 'fs', 'git', 'launcher', 'root', 'cli', 'bundles', 's3', 's3mount', 'labs', 'net',
   'container', 'limits', 'model', 'faults', 'install', 'fuzz',
 ]
   if fs.exists(area / 'meson.build')

@@ -13,7 +13,8 @@ static bool pass_signals_until_end(struct supervisor *supervisor)
     while ((event = supervisor_wait(supervisor, NULL, 0, 0)).kind != SUPERVISOR_ENDED) {
         if (event.kind == SUPERVISOR_SIGNAL && !event.from_terminal)
             supervisor_signal(supervisor, event.signal);
-        interrupted |= event.kind == SUPERVISOR_SIGNAL && event.from_terminal && event.signal == SIGINT;
+        interrupted |=
+            event.kind == SUPERVISOR_SIGNAL && event.from_terminal && event.signal == SIGINT;
     }
     sigset_t pending;
     return interrupted || (sigpending(&pending) == 0 && sigismember(&pending, SIGINT));

@@ -174,7 +174,8 @@ static int grant_network(struct planner *planner)
     int result = planner_add(planner, &planner->plan->grants,
                              "--network: the host's network, its loopback included");
     if (result == 0 && (planner->container || !landlock_scopes()))
-        result = warn(planner, "--network also opens the host's abstract sockets here, such as X11's; --allow-host does not");
+        result = warn(planner, "--network also opens the host's abstract sockets here, such as "
+                               "X11's; --allow-host does not");
     for (size_t i = 0; result == 0 && i < COUNT_OF(variables); i++) {
         const char *value = getenv(variables[i]);
         if (value && !strchr(value, '@')) /* a password needs --env */

@@ -1,6 +1,7 @@
 # NAME.c is fuzzed from seeds/NAME. An ordinary build only compiles it.
 fuzzers = {
   'config': [cli_options_dep],
+  'mountinfo': [cli_reach_dep],
   'path': [constraints_dep],
   'rules': [constraints_dep],
 }

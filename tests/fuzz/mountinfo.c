@@ -1,0 +1,18 @@
+#include "cli/sandbox/reach.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct mount_table table = {0};
+    struct strings aliases = {0};
+    REQUIRE(reach_parse(&table, strndup((const char *)data, size)) == 0);
+    REQUIRE(reach_overlaps(&table, "/home/u", "/mnt") == reach_overlaps(&table, "/mnt", "/home/u"));
+    REQUIRE(reach_contains(&table, "/home", "/home/u") == 1);
+    REQUIRE(reach_aliases(&table, "/home/u", &aliases) == 0);
+    REQUIRE(!strings_contain(&aliases, "/home/u"));
+    strings_clear(&aliases);
+    reach_clear(&table);
+    return 0;
+}

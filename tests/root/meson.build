@@ -1,0 +1,1 @@
+executable('test-root', files('root.c'), dependencies: test_dep)
