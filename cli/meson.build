@@ -1,5 +1,5 @@
 # What a mount's server needs, in the main program and in helpers alike.
-cli_mount_deps = [base_dep, constraints_dep, get_variable('fs_dep', []), launcher_dep]
+cli_mount_deps = [base_dep, constraints_dep, fs_dep, launcher_dep]
 cli_mount_dep = declare_dependency(
   link_with: static_library('cli-mount', 'mount.c', dependencies: cli_mount_deps),
   dependencies: cli_mount_deps,
@@ -31,8 +31,6 @@ foreach part : ['git', 'sandbox', 'bundles', 's3', 's3mount', 'net', 'labs']
   endif
 endforeach
 
-complete = fs.exists('../fs/server.c') and fs.exists('../fs/guard.c') and fs.exists('sandbox/meson.build')
 cordon = executable(
   'cordon', cli_sources, dependencies: cli_deps, install: true,
-  link_args: complete ? [] : ['-Wl,--unresolved-symbols=ignore-all', '-Wl,-z,lazy'],
 )

@@ -33,12 +33,17 @@ enum verdict guard_explain(struct guard *guard, const struct path *path, mode_t 
 void guard_host_changed(struct guard *guard, const struct path *path);
 
 int guard_stat(struct guard *guard, const struct path *path, struct guard_stat *out);
+/* As guard_stat(), for a look that nobody asked for: it logs nothing. */
+int guard_peek(struct guard *guard, const struct path *path, struct guard_stat *out);
 /* Leaves out what is hidden. */
 int guard_list(struct guard *guard, const struct path *path, store_visitor *visit, void *context);
 int guard_read_link(struct guard *guard, const struct path *path, char target[PATH_MAX]);
 int guard_open(struct guard *guard, const struct path *path, int flags, struct store_file **out);
-/* For the files of guard_open() and guard_create(): a deleted one counts against the write limit
- * until it is closed. */
+/* For a file that is about to lose its name; -ENOTSUP if the store cannot. It is not judged: close
+ * it unused unless the removal or rename is then allowed. */
+int guard_hold(struct guard *guard, const struct path *path, struct store_file **out);
+/* For the files of guard_open(), guard_hold() and guard_create(): a deleted one counts against the
+ * write limit until it is closed. */
 void guard_close(struct guard *guard, struct store_file *file);
 
 int guard_create(struct guard *guard, const struct path *path, mode_t mode,
@@ -49,6 +54,8 @@ int guard_link(struct guard *guard, const struct path *from, const struct path *
 /* What is at `to` afterwards may be a new inode: vetted git configuration is. */
 int guard_rename(struct guard *guard, const struct path *from, const struct path *to,
                  unsigned flags);
+/* Whether that was so for this thread's latest rename. */
+bool guard_last_rename_copied(void);
 int guard_remove(struct guard *guard, const struct path *path, bool directory);
 
 /* These take the file's present name, and judge it anew. `path` is NULL for a file that has lost

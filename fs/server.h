@@ -26,6 +26,7 @@ struct server_settings {
      * since no other is mapped there; the host still decides access. */
     uid_t uid;
     gid_t gid;
+    bool shows_owners; /* on the host, where all are mapped: show the true ones instead */
 };
 
 /* Returns when the mount or the control socket is gone, with every file closed. Sets the umask to

@@ -69,6 +69,9 @@ struct store_ops {
     /* A new regular file, open for reading and writing; -EEXIST if the name is taken. */
     int (*create)(struct store *store, const struct path *path, mode_t mode,
                   struct store_file **out);
+    /* Optional: keeps a file of any type, without opening it, for when it has lost its name. The
+     * result serves wherever an open file does. */
+    int (*hold)(struct store *store, const struct path *path, struct store_file **out);
     /* A directory, FIFO or socket, by the type in `mode`. */
     int (*make)(struct store *store, const struct path *path, mode_t mode);
     int (*symlink)(struct store *store, const struct path *path, const char *target);
@@ -108,6 +111,9 @@ struct store {
     /* Each open and last close in the sandbox is one open() and close(), at a round trip each.
      * Otherwise the front opens files when it must, and closes them when they are idle. */
     bool sees_opens;
+    /* Set by the front: the kernel checked a file's mode when the sandbox opened it, so open() is
+     * not to fail for a mode that the file has been given since. */
+    bool opens_late;
     bool slow; /* operations wait for a network, so they run side by side */
 };
 

@@ -100,8 +100,11 @@ static int on_serve(void *context, size_t index, int fuse, int mount_root, uid_t
 {
     struct supervisor *supervisor = context;
     const struct plan *plan = supervisor->plan;
-    struct server_settings settings = {
-        .fuse = fuse, .mount_root = mount_root, .uid = uid, .gid = gid};
+    struct server_settings settings = {.fuse = fuse,
+                                       .mount_root = mount_root,
+                                       .uid = uid,
+                                       .gid = gid,
+                                       .shows_owners = plan->settings.host_directory != NULL};
     int messages = plan->settings.server_stderr ? plan->settings.server_stderr : STDERR_FILENO;
     int result = server_process_start(&supervisor->servers[index], settings, messages, error);
     if (result < 0 || ++supervisor->served < plan->mounts.count ||

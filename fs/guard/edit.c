@@ -147,6 +147,14 @@ int guard_open(struct guard *guard, const struct path *path, int flags, struct s
     return result < 0 ? result : edit_adopt_file(guard, file, out);
 }
 
+int guard_hold(struct guard *guard, const struct path *path, struct store_file **out)
+{
+    struct store *store = guard->store;
+    struct store_file *file = NULL;
+    int result = store->ops->hold ? store->ops->hold(store, path, &file) : -ENOTSUP;
+    return result < 0 ? result : edit_adopt_file(guard, file, out);
+}
+
 void guard_close(struct guard *guard, struct store_file *file)
 {
     struct store *store = guard->store;

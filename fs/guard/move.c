@@ -3,6 +3,13 @@
 
 #include <stdio.h>
 
+static _Thread_local bool renamed_by_copy;
+
+bool guard_last_rename_copied(void)
+{
+    return renamed_by_copy;
+}
+
 /* One file on its way to another name. */
 struct passage {
     struct subject source;
@@ -126,6 +133,7 @@ static int carry_out(struct request *request, const struct passage *passage, uns
                                       .mode = passage->source.file.st.st_mode,
                                       .flags = flags};
     int result = request_ask_git(request, &operation);
+    renamed_by_copy = result == GIT_DONE;
     if (result == GIT_PROCEED)
         result = guard->store->ops->rename(guard->store, from, passage->to, flags);
     else if (result == GIT_DONE && guard->quota.limit)

@@ -15,6 +15,17 @@ int guard_stat(struct guard *guard, const struct path *path, struct guard_stat *
     return result;
 }
 
+int guard_peek(struct guard *guard, const struct path *path, struct guard_stat *out)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "lookup");
+    struct subject subject;
+    int result = judge_existing(&request, path, &subject);
+    if (result < 0 || subject.verdict == VERDICT_HIDE)
+        return result < 0 ? result : -ENOENT;
+    *out = (struct guard_stat){subject.file, subject.verdict};
+    return 0;
+}
+
 struct listing {
     struct guard *guard;
     store_visitor *visit;

@@ -1,0 +1,245 @@
+#include "fs/server.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/message.h"
+#include "fs/front/prewarm.h"
+#include "fs/front/requests.h"
+#include "fs/front/workers.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+enum {
+    /* Events are left to gather this long, so that a burst of writes is handled once. */
+    BATCH_MS = 4,
+    /* Descriptors that deleted files may not take: the cache's, and a few for each worker. */
+    RESERVED_DESCRIPTORS = HANDLES_MAX_CACHED + 4 * WORKERS_MAX + 64,
+    MAX_BACKGROUND_REQUESTS = 32,
+};
+
+static void negotiate(void *context, struct fuse_conn_info *connection)
+{
+    struct front *front = context;
+    unsigned wanted =
+        FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO | FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_READDIRPLUS;
+    if (front->store->freshness != STORE_PRIVATE)
+        wanted |= FUSE_CAP_AUTO_INVAL_DATA;
+    if (front->store->sees_opens) /* otherwise nobody would hear of O_TRUNC */
+        wanted |= FUSE_CAP_ATOMIC_O_TRUNC;
+    connection->want = wanted & connection->capable;
+    connection->max_write = FRONT_MAX_WRITE;
+    connection->max_background = MAX_BACKGROUND_REQUESTS;
+    LOCKED(&front->notices.lock);
+    front->notices.can_expire = connection->capable & FUSE_CAP_EXPIRE_ONLY;
+}
+
+/* What is left out gets ENOSYS once, and the kernel then does without: it keeps locks by itself,
+ * and has no flush, extended attributes or ioctls. */
+static struct fuse_lowlevel_ops operations_for(const struct store *store)
+{
+    return (struct fuse_lowlevel_ops){
+        .init = negotiate,
+        .lookup = front_lookup,
+        .forget = front_forget,
+        .forget_multi = front_forget_many,
+        .mknod = front_mknod,
+        .mkdir = front_mkdir,
+        .create = store->sees_opens ? front_create : NULL,
+        .symlink = front_symlink,
+        .link = front_link,
+        .unlink = front_unlink,
+        .rmdir = front_rmdir,
+        .rename = front_rename,
+        .getattr = front_getattr,
+        .setattr = front_setattr,
+        .readlink = front_readlink,
+        .statfs = front_statfs,
+        .open = front_open,
+        .release = front_release,
+        .read = front_read,
+        .write = front_write,
+        .fallocate = front_fallocate,
+        .fsync = front_fsync,
+        .opendir = front_opendir,
+        .readdirplus = front_readdirplus,
+        .fsyncdir = front_fsyncdir,
+    };
+}
+
+/* libfuse reports replies that fail because the sandbox has just ended. */
+__attribute__((format(printf, 2, 0))) static void log_libfuse(enum fuse_log_level level,
+                                                              const char *format, va_list arguments)
+{
+    (void)level;
+    char line[256];
+    (void)vsnprintf(line, sizeof(line), format, arguments);
+    log_verbose("%s", line);
+}
+
+static struct fuse_session *connect_session(struct front *front)
+{
+    struct fuse_lowlevel_ops operations = operations_for(front->store);
+    char program[] = "cordon", *words[] = {program, NULL}, device[32];
+    struct fuse_args arguments = FUSE_ARGS_INIT(1, words);
+    fuse_set_log_func(log_libfuse);
+    struct fuse_session *session =
+        fuse_session_new(&arguments, &operations, sizeof(operations), front);
+    fuse_opt_free_args(&arguments);
+    (void)snprintf(device, sizeof(device), "/dev/fd/%d", front->settings->fuse);
+    if (session && fuse_session_mount(session, device) != 0)
+        fuse_session_destroy(TAKE(session));
+    return session;
+}
+
+static void on_released(void *context, node_id node)
+{
+    struct front *front = context;
+    handles_close_node(&front->handles, node);
+    watches_remove(&front->watches, node);
+}
+
+static void on_displaced(void *context, node_id node)
+{
+    struct front *front = context;
+    if (front->store->freshness == STORE_WATCHED)
+        changes_note_displaced(&front->changes, node);
+}
+
+/* Returns how many deleted files may be kept open. */
+static size_t raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return 0;
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    return limit.rlim_cur > 2 * RESERVED_DESCRIPTORS ? limit.rlim_cur - RESERVED_DESCRIPTORS
+                                                     : limit.rlim_cur / 4;
+}
+
+static int set_up(struct front *front)
+{
+    struct store *store = front->store;
+    store->opens_late = !store->sees_opens;
+    /* A slow write must not hold up every reader behind one rename. But requests that wait for a
+     * network overlap without end, and would starve it. */
+    front->tree = store->slow ? (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+                              : (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+    front->snapshots.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    handles_init(&front->handles, front->guard, raise_descriptor_limit());
+    watches_init(&front->watches, store);
+
+    struct path root;
+    struct guard_stat found;
+    path_set_root(&root);
+    int result = changes_init(&front->changes);
+    if (result == 0)
+        result = guard_peek(front->guard, &root, &found);
+    if (result < 0)
+        return result;
+    struct identity identity = identity_of(&found);
+    front->root_device = identity.device;
+    watches_add(&front->watches, NODE_ROOT, &root, &identity);
+    return nodes_init(&front->nodes, &identity,
+                      (struct node_events){front, on_released, on_displaced});
+}
+
+static void take_down(struct front *front)
+{
+    handles_clear(&front->handles);
+    snapshots_clear(&front->snapshots);
+    watches_clear(&front->watches);
+    changes_clear(&front->changes);
+    nodes_clear(&front->nodes);
+}
+
+static void settle(struct front *front)
+{
+    enum { KERNEL_TICK_MS = 10 };
+    uint64_t until = front->brief_until_ms, now = clock_ms();
+    if (until && until + KERNEL_TICK_MS > now)
+        clock_sleep_ms(until + KERNEL_TICK_MS - now);
+    changes_absorb(front);
+    notices_flush(&front->notices);
+}
+
+/* Returns false once the peer has gone. */
+static bool answer_control(struct front *front)
+{
+    char request;
+    int control = front->settings->control;
+    if (message_receive(control, &request, 1, NULL) != 1)
+        return false;
+    if (request == SERVER_SETTLE)
+        settle(front);
+    return message_send(control, &request, 1, NULL, 0) >= 0;
+}
+
+/* Handles the host's changes and the supervisor's requests, until the mount or the supervisor goes.
+ */
+static int watch(struct front *front, int ended, struct prewarm *prewarm)
+{
+    enum { ENDED, CONTROL, NOTES, EVENTS, COUNT };
+    struct pollfd fds[COUNT] = {{ended, POLLIN, 0},
+                                {front->settings->control, POLLIN, 0},
+                                {front->changes.wake, POLLIN, 0},
+                                {front->watches.inotify, POLLIN, 0}};
+    bool warms = front->settings->mount_root >= 0 && watches_has(&front->watches, NODE_ROOT);
+    uint64_t warm_at = clock_ms() + PREWARM_DELAY_MS;
+    for (bool gathering = false; notices_failure(&front->notices) == 0;) {
+        int timeout = gathering ? BATCH_MS : warms ? PREWARM_DELAY_MS : -1;
+        if (poll(fds, gathering ? NOTES : COUNT, timeout) < 0 && errno != EINTR)
+            return -errno;
+        if (fds[ENDED].revents || (fds[CONTROL].revents && !answer_control(front)))
+            return 0;
+        gathering = changes_absorb(front);
+        if (warms && clock_ms() >= warm_at) {
+            prewarm_start(prewarm, front->settings->mount_root);
+            warms = false;
+        }
+    }
+    return notices_failure(&front->notices);
+}
+
+static void report(const struct front *front, const struct workers *workers)
+{
+    char requests[768];
+    struct rusage usage = {0};
+    (void)getrusage(RUSAGE_SELF, &usage);
+    workers_describe(workers, requests, sizeof(requests));
+    log_verbose("%s: %s, %zu nodes, peak %ld KiB", front->settings->name, requests,
+                front->nodes.peak, usage.ru_maxrss);
+}
+
+static int serve(struct front *front, struct fuse_session *session)
+{
+    struct workers workers;
+    struct prewarm prewarm = {0};
+    notices_init(&front->notices, session, &front->nodes);
+    int result = workers_start(&workers, front, session);
+    if (result == 0)
+        result = watch(front, workers.ended, &prewarm);
+    prewarm.stopping = true;
+    notices_stop(&front->notices);
+    int failure = workers_stop(&workers);
+    fuse_session_destroy(session);
+    prewarm_stop(&prewarm);
+    report(front, &workers);
+    return result < 0 ? result : failure;
+}
+
+int server_run(struct guard *guard, const struct server_settings *settings, struct error *error)
+{
+    umask(0); /* the kernel has applied the sandbox's */
+    struct front front = {.guard = guard, .store = guard_store(guard), .settings = settings};
+    int result = set_up(&front);
+    if (result == 0) {
+        struct fuse_session *session = connect_session(&front);
+        result = session ? serve(&front, session) : -EPROTO;
+    }
+    take_down(&front);
+    return result < 0 ? error_system(error, result, "cannot serve the mount") : 0;
+}
