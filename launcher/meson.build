@@ -19,6 +19,7 @@ launcher_sources = files(
   'jail/terminal.c',
   'landlock.c',
   'privileges.c',
+  'tool.c',
 )
 launcher_sources += syscall_filters
 

@@ -109,5 +109,5 @@ extern const char *const jail_system_trees[];
 bool jail_shows(const char *path);
 
 extern const struct engine jail_engine;
-extern const struct engine podman_engine __attribute__((weak));
-extern const struct engine docker_engine __attribute__((weak));
+extern const struct engine podman_engine;
+extern const struct engine docker_engine;

@@ -43,4 +43,5 @@ struct net_finding {
 };
 
 /* A finding lasts for the call only. */
-void net_doctor(void (*report)(void *context, const struct net_finding *finding), void *context);
+typedef void net_reporter(void *context, const struct net_finding *finding);
+void net_doctor(net_reporter *report, void *context);

@@ -74,7 +74,7 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void execute(const struct sandbox_command *command)
+void command_execute(const struct sandbox_command *command)
 {
     static char *no_variables[] = {NULL};
     const char *name = command->argv[0];
@@ -104,5 +104,5 @@ void command_become(const struct sandbox_command *command, const struct layout *
         log_error("cannot enter %s: %s", command->cwd, strerror(errno));
         _exit(EXIT_CORDON_FAILED);
     }
-    execute(command);
+    command_execute(command);
 }

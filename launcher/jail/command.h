@@ -8,5 +8,7 @@
  * why on the command's stderr, and exits with 125, 126 or 127. */
 _Noreturn void command_become(const struct sandbox_command *command, const struct layout *layout,
                               const struct sandbox_limits *limits);
+/* The last of those steps alone. */
+_Noreturn void command_execute(const struct sandbox_command *command);
 /* Ends such a process after a step that failed. */
 _Noreturn void command_fail(const char *step, int number);

@@ -32,6 +32,29 @@ bool cgroup_is_unified(void)
     return statfs(ROOT, &root) == 0 && root.f_type == CGROUP2_SUPER_MAGIC;
 }
 
+bool cgroup_is_hybrid(void)
+{
+    AUTO_FREE char *controllers = read_setting(ROOT "/unified", "cgroup.controllers");
+    return !cgroup_is_unified() && controllers && controllers[strspn(controllers, "\n")];
+}
+
+bool cgroup_is_forbidden(void)
+{
+    const char *named = getenv("CORDON_CGROUP");
+    return named && text_equal(named, "none");
+}
+
+int cgroup_check_usable(struct error *error)
+{
+    if (cgroup_is_forbidden())
+        return error_set(error, -EPERM, "CORDON_CGROUP=none forbids using a cgroup; unset it");
+    if (!cgroup_is_unified())
+        return error_set(error, -ENOTSUP,
+                         "/sys/fs/cgroup is not cgroup v2; boot with "
+                         "systemd.unified_cgroup_hierarchy=1");
+    return 0;
+}
+
 /* What follows `key` on the first line that starts with it, or NULL. Cuts `text` into lines. */
 static const char *value_of(char *text, const char *key)
 {

@@ -10,6 +10,12 @@ enum { CGROUP_CPU_PERIOD_US = 100000 };
 
 /* Whether /sys/fs/cgroup is cgroup v2 alone. */
 bool cgroup_is_unified(void);
+/* Whether controllers are split between v1 and v2. */
+bool cgroup_is_hybrid(void);
+/* Whether the user has set CORDON_CGROUP=none. */
+bool cgroup_is_forbidden(void);
+/* Fails, with the fix, unless it is unified and not forbidden. */
+int cgroup_check_usable(struct error *error);
 /* The malloc'ed directory of a process's cgroup. */
 int cgroup_of_process(pid_t process, char **out);
 /* The set of controllers that a file such as cgroup.controllers lists. */

@@ -53,12 +53,8 @@ static int use_named(const char *named, struct delegation *out, struct error *er
 int delegation_find(struct delegation *out, struct error *error)
 {
     const char *named = getenv("CORDON_CGROUP");
-    if (named && text_equal(named, "none"))
-        return error_set(error, -EPERM, "CORDON_CGROUP=none forbids using a cgroup; unset it");
-    if (!cgroup_is_unified())
-        return error_set(error, -ENOTSUP,
-                         "/sys/fs/cgroup is not cgroup v2; boot with "
-                         "systemd.unified_cgroup_hierarchy=1");
+    if (cgroup_check_usable(error) < 0)
+        return error->number;
     if (named && *named)
         return use_named(named, out, error);
     char *parent = delegated_parent();

@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "launcher/limits/cgroup.h"
 #include "launcher/limits/delegation.h"
 #include "launcher/limits/scope.h"
@@ -13,12 +14,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define NAME_PREFIX "cordon-sandbox-"
 
-enum { NAME_DIGITS = 12, MIN_MILLICPUS = 10 /* the kernel's shortest quota is 1 ms */ };
+enum {
+    NAME_DIGITS = 12,
+    MIN_MILLICPUS = 10,            /* the kernel's shortest quota is 1 ms */
+    MAX_MILLICPUS = 8192 * 1000,   /* the most CPUs that Linux can be built for */
+    MIN_MEMORY = 6 * 1024 * 1024,  /* Docker's floor; less is a size that lacks its unit */
+    MAX_PIDS = 4 * 1024 * 1024,    /* the most that pids.max takes */
+};
 
 struct limits {
     char *directory;
@@ -152,15 +158,43 @@ static unsigned controllers_for(const struct sandbox_limits *wanted, bool defaul
     return cgroup_needed(wanted, defaults) & (getuid() == 0 ? ~0U : ~(unsigned)CGROUP_PIDS);
 }
 
+static int check_range(const struct sandbox_limits *wanted, struct error *error)
+{
+    if (wanted->millicpus && (wanted->millicpus < MIN_MILLICPUS || wanted->millicpus > MAX_MILLICPUS))
+        return error_usage(error, "--cpus must be from 0.01 to %d, or 0 for no limit",
+                           MAX_MILLICPUS / 1000);
+    if (wanted->memory && wanted->memory < MIN_MEMORY)
+        return error_usage(error, "--memory %s is too little to start in; give at least %s, or 0",
+                           units_size(wanted->memory).text, units_size(MIN_MEMORY).text);
+    if (wanted->pids > MAX_PIDS)
+        return error_usage(error, "--pids must be at most %d, or 0 for no limit", MAX_PIDS);
+    return 0;
+}
+
+static int refuse(unsigned unmet, const struct error *cause, struct error *error)
+{
+    return error_coded(error, cause->number, "limit_unavailable", "cannot enforce %s: %s",
+                       cgroup_controller_flag(unmet), cause->message);
+}
+
+int limits_check_container(const struct sandbox_limits *wanted, struct error *error)
+{
+    unsigned asked = cgroup_needed(wanted, false);
+    struct error cause;
+    if (check_range(wanted, error) < 0)
+        return error->number;
+    return asked && cgroup_check_usable(&cause) < 0 ? refuse(asked, &cause, error) : 0;
+}
+
 int limits_impose(const struct sandbox_limits *wanted, pid_t init, struct limits **out,
                   struct error *error)
 {
     unsigned controllers = controllers_for(wanted, true), unmet = controllers_for(wanted, false);
     *out = NULL;
+    if (check_range(wanted, error) < 0)
+        return error->number;
     if (!controllers)
         return 0;
-    if (wanted->millicpus > 0 && wanted->millicpus < MIN_MILLICPUS)
-        return error_usage(error, "--cpus must be at least 0.01");
     CLEANUP(limits_freep) struct limits *limits = malloc(sizeof(*limits));
     if (!limits)
         return error_no_memory(error);
@@ -170,24 +204,10 @@ int limits_impose(const struct sandbox_limits *wanted, pid_t init, struct limits
     if (status == 0)
         *out = TAKE(limits);
     else if (unmet)
-        return error_coded(error, status, "limit_unavailable", "cannot enforce %s: %s",
-                           cgroup_controller_flag(unmet), cause.message);
+        return refuse(unmet, &cause, error);
     else
         log_verbose("no default limit from a cgroup: %s", cause.message);
     return 0;
-}
-
-int limits_restrict_self(const struct sandbox_limits *wanted)
-{
-    struct rlimit processes;
-    if (wanted->pids == 0)
-        return 0;
-    if (getrlimit(RLIMIT_NPROC, &processes) < 0)
-        return -errno;
-    if (wanted->pids < processes.rlim_max)
-        processes.rlim_max = wanted->pids;
-    processes.rlim_cur = processes.rlim_max;
-    return or_errno(setrlimit(RLIMIT_NPROC, &processes));
 }
 
 int limits_admit(const struct limits *limits, pid_t process, struct error *error)

@@ -13,6 +13,9 @@ struct limits;
 int limits_impose(const struct sandbox_limits *wanted, pid_t init, struct limits **out,
                   struct error *error);
 
+/* A container's engine sets its limits. This refuses those that cordon could not then confirm. */
+int limits_check_container(const struct sandbox_limits *wanted, struct error *error);
+
 /* Inside the jail's user namespace, in each command's process before exec: RLIMIT_NPROC. */
 int limits_restrict_self(const struct sandbox_limits *wanted);
 

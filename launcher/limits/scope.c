@@ -5,7 +5,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "launcher/limits/cgroup.h"
-#include "launcher/limits/tool.h"
+#include "launcher/tool.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -79,7 +79,7 @@ static int ask_systemd(const char *unit, const struct strings *properties, pid_t
         strings_add_format(&argv, "%d", process) < 0 ||
         strings_add_format(&argv, "%d", holder) < 0 || strings_add(&argv, "0") < 0)
         return error_no_memory(error);
-    return tool_run((const char *const *)argv.items, NULL, error);
+    return tool_run((const char *const *)argv.items, -1, NULL, error);
 }
 
 /* The call only queues a job. */

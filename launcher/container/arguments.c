@@ -1,0 +1,244 @@
+#include "launcher/container/arguments.h"
+
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "base/xdg.h"
+#include "launcher/container/protocol.h"
+#include "launcher/limits/cgroup.h"
+#include "launcher/tool.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+struct line {
+    const struct client *client;
+    const struct stage *stage;
+    const struct sandbox_spec *spec;
+    struct strings *argv;
+    struct error *error;
+    int status; /* the first failure; once it is set, adding does nothing */
+};
+
+static void PRINTF(2) add(struct line *line, const char *format, ...)
+{
+    char *word = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&word, format, arguments);
+    va_end(arguments);
+    if (line->status == 0 && (size < 0 || strings_add(line->argv, word) < 0))
+        line->status = error_no_memory(line->error);
+    if (size >= 0)
+        free(word);
+}
+
+static void add_all(struct line *line, const char *const *words)
+{
+    for (; *words; words++)
+        add(line, "%s", *words);
+}
+
+/* Docker takes a runtime's flags from daemon.json only. */
+static void add_podman_runtime(struct line *line)
+{
+    const struct sandbox_spec *spec = line->spec;
+    if (spec->runtime)
+        add(line, "--runtime=%s", spec->runtime);
+    if (!runtime_is_gvisor(spec->runtime))
+        return;
+    add(line, "--runtime-flag=host-uds=open"); /* for the door */
+    add(line, "--runtime-flag=network=%s", spec->host_network ? "host" : "none");
+    if (line->client->rootless || cgroup_is_forbidden())
+        add(line, "--runtime-flag=ignore-cgroups");
+}
+
+static void add_isolation(struct line *line)
+{
+    const struct client *client = line->client;
+    /* SELinux would keep the container from its mounts and from the door. */
+    add_all(line, WORDS("--cap-drop=ALL", "--security-opt=no-new-privileges",
+                        "--security-opt=label=disable", "--read-only", "--ipc=private",
+                        "--init=false", "--no-healthcheck", "--log-driver=none", "--workdir=/"));
+    if (client->is_podman)
+        add_all(line, WORDS("--pid=private", "--userns=host", "--http-proxy=false",
+                            "--image-volume=ignore", "--systemd=false", "--stop-timeout=0"));
+    add(line, "--network=%s", line->spec->host_network ? "host" : "none");
+    add(line, "--user=%u:%u", client->rootless ? 0 : client->uid,
+        client->rootless ? 0 : client->gid);
+}
+
+/* Root's podman asks for more than this by default, and fails without CAP_SYS_RESOURCE. */
+static void add_inherited_limit(struct line *line, const char *name, __rlimit_resource_t resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_max != RLIM_INFINITY)
+        add(line, "--ulimit=%s=%ju:%ju", name, (uintmax_t)limit.rlim_max, (uintmax_t)limit.rlim_max);
+}
+
+/* A rootless engine may fail on a limit whose controller it lacks, so it gets only those that were
+ * asked for. Whether they hold is for setup.c to find out. */
+static void add_limits(struct line *line)
+{
+    const struct sandbox_limits *limits = &line->spec->limits;
+    unsigned likely = line->client->rootless ? cgroup_systemd_controllers() : ~0U;
+    unsigned passed = cgroup_needed(limits, false) | (cgroup_is_forbidden() ? 0 : likely);
+    if ((passed & CGROUP_MEMORY) && limits->memory) {
+        add(line, "--memory=%" PRIu64, limits->memory);
+        add(line, "--memory-swap=%" PRIu64, limits->memory);
+    }
+    if ((passed & CGROUP_CPU) && limits->millicpus) {
+        add(line, "--cpu-period=%d", CGROUP_CPU_PERIOD_US);
+        add(line, "--cpu-quota=%" PRIu64, limits->millicpus * CGROUP_CPU_PERIOD_US / 1000);
+    }
+    if (passed & CGROUP_PIDS)
+        add(line, "--pids-limit=%" PRId64, limits->pids ? (int64_t)limits->pids : -1);
+    if (line->client->is_podman && !line->client->rootless) {
+        add_inherited_limit(line, "nofile", RLIMIT_NOFILE);
+        add_inherited_limit(line, "nproc", RLIMIT_NPROC);
+    }
+}
+
+/* Malloc'ed; for the inside of a quoted field of CSV, which is how --mount is read. */
+static char *double_quotes(const char *text)
+{
+    char *doubled = calloc(2, strlen(text) + 1);
+    for (char *out = doubled; doubled && *text; *out++ = *text++)
+        if (*text == '"')
+            *out++ = '"';
+    return doubled;
+}
+
+/* --volume cannot hold a colon, and podman's Docker API splits --mount at a comma. */
+static void add_bind(struct line *line, const char *host, const char *inside, bool writable)
+{
+    AUTO_FREE char *source = host ? double_quotes(host) : NULL;
+    AUTO_FREE char *target = double_quotes(inside);
+    if (!source || !target)
+        line->status = error_no_memory(line->error);
+    else if (strchr(host, ':') || strchr(inside, ':'))
+        add(line, "--mount=type=bind,\"source=%s\",\"target=%s\"%s", source, target,
+            writable ? "" : ",readonly");
+    else
+        add(line, "--volume=%s:%s:%s", host, inside, writable ? "rw" : "ro");
+}
+
+/* Engines refuse two mounts at one path. */
+static bool is_taken(const struct sandbox_spec *spec, const char *inside)
+{
+    ARRAY_FOR_EACH (mount, &spec->mounts)
+        if (text_equal(mount->inside, inside))
+            return true;
+    ARRAY_FOR_EACH (bind, &spec->binds)
+        if (text_equal(bind->inside, inside))
+            return true;
+    return false;
+}
+
+static void add_tmpfs(struct line *line, const char *inside, const char *mode)
+{
+    uint64_t size = line->spec->limits.tmp_size;
+    if (is_taken(line->spec, inside))
+        return;
+    if (strchr(inside, ':'))
+        line->status = error_set(line->error, -EINVAL,
+                                 "a container's fresh home cannot have a colon in its path, %s; "
+                                 "add --home NAME",
+                                 inside);
+    else if (size)
+        add(line, "--tmpfs=%s:rw,exec,nosuid,nodev,mode=%s,size=%" PRIu64, inside, mode, size);
+    else
+        add(line, "--tmpfs=%s:rw,exec,nosuid,nodev,mode=%s", inside, mode);
+}
+
+/* A tmpfs belongs to the container's root. */
+static void add_scratch_space(struct line *line)
+{
+    const struct sandbox_spec *spec = line->spec;
+    add_tmpfs(line, "/tmp", "1777");
+    add_tmpfs(line, "/var/tmp", "1777");
+    if (line->client->is_podman) /* in place of its own, which has no limit */
+        add_tmpfs(line, "/run", "755");
+    if (spec->limits.tmp_size)
+        add(line, "--shm-size=%" PRIu64, spec->limits.tmp_size);
+    if (spec->kept_home && !is_taken(spec, spec->home))
+        add_bind(line, spec->kept_home, spec->home, true);
+    else if (!text_equal(spec->home, "/tmp"))
+        add_tmpfs(line, spec->home, line->client->rootless ? "700" : "1777");
+}
+
+bool arguments_leave_to_init(const struct sandbox_spec *spec, const struct sandbox_file *file)
+{
+    return text_beneath(file->inside, spec->home);
+}
+
+static void add_file(struct line *line, const struct sandbox_file *file, size_t index)
+{
+    AUTO_FREE char *path = stage_file(line->stage, index);
+    AUTO_CLOSE int fd = path ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644) : -1;
+    int status = fd < 0 || fchmod(fd, 0644) < 0
+                     ? -errno
+                     : io_write_all(fd, file->content, strlen(file->content));
+    if (status < 0)
+        line->status = error_system(line->error, status, "cannot prepare %s", file->inside);
+    add_bind(line, path, file->inside, false);
+}
+
+static void add_requested(struct line *line)
+{
+    const struct sandbox_spec *spec = line->spec;
+    ARRAY_FOR_EACH (bind, &spec->binds) {
+        if (bind->device)
+            add(line, "--device=%s:%s:rw", bind->host, bind->inside);
+        else
+            add_bind(line, bind->host, bind->inside, bind->writable);
+    }
+    for (size_t i = 0; i < spec->mounts.count; i++) {
+        AUTO_FREE char *point = stage_mount_point(line->stage, i);
+        add_bind(line, point, spec->mounts.items[i].inside, !spec->mounts.items[i].read_only);
+    }
+    for (size_t i = 0; i < spec->files.count; i++)
+        if (!arguments_leave_to_init(spec, &spec->files.items[i]))
+            add_file(line, &spec->files.items[i], i);
+}
+
+static void add_init(struct line *line)
+{
+    AUTO_FREE char *door = text_format("%s/" STAGE_DOOR, line->stage->path);
+    AUTO_FREE char *init = NULL;
+    if (line->status == 0)
+        line->status = xdg_helper_path("cordon-init", &init, line->error);
+    if (line->status < 0)
+        return;
+    add_bind(line, init, INIT_INSIDE, false);
+    add_bind(line, door, DOOR_INSIDE, false);
+    add(line, "--entrypoint=" INIT_INSIDE);
+}
+
+int arguments_make(const struct client *client, const struct stage *stage,
+                   const struct sandbox_spec *spec, struct strings *argv, struct error *error)
+{
+    struct line line = {client, stage, spec, argv, error, 0};
+    add(&line, "%s", client->program);
+    if (client->is_podman)
+        add_podman_runtime(&line);
+    add_all(&line, WORDS("run", "--rm"));
+    if (!client->is_podman && spec->runtime)
+        add(&line, "--runtime=%s", spec->runtime);
+    add(&line, "--name=%s", stage->name);
+    add(&line, "--label=" STAGE_LABEL "%s", stage->name);
+    add(&line, "--pull=%s", spec->never_pull ? "never" : "missing");
+    add_isolation(&line);
+    add_limits(&line);
+    add_scratch_space(&line);
+    add_requested(&line);
+    add_init(&line);
+    /* The last word takes the place of the image's own command. */
+    add_all(&line, WORDS("--", spec->image, "serve"));
+    return line.status;
+}

@@ -1,0 +1,157 @@
+#include "launcher/container/attendant.h"
+
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "launcher/container/protocol.h"
+#include "launcher/container/streams.h"
+#include "launcher/jail/execs.h"
+#include "launcher/tool.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+/* From the supervisor: the command was killed, so a reader that has stalled gets only this long. */
+#define HURRY_SIGNAL SIGALRM
+enum { HURRY_MS = 2000 };
+
+bool attendant_has_terminal(void)
+{
+    return isatty(STDOUT_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
+struct errand {
+    struct streams *streams;
+    int channel, signals;
+    int exit_code; /* -1 while the command runs */
+    bool hurried;
+};
+
+/* The supervisor leaves the terminal's signals to those who get them with it. */
+static void take_signal(struct errand *errand)
+{
+    struct signalfd_siginfo info;
+    if (read(errand->signals, &info, sizeof(info)) != sizeof(info))
+        return;
+    if (info.ssi_signo == SIGWINCH)
+        streams_resize(errand->streams);
+    else if (info.ssi_signo == HURRY_SIGNAL || errand->exit_code >= 0)
+        errand->hurried = true;
+    else if (info.ssi_code == SI_KERNEL)
+        (void)jail_send(errand->channel, JAIL_SIGNAL, (int)info.ssi_signo, NULL, 0);
+}
+
+/* Only the container's end takes a keeper without a word. */
+static void take_exit_code(struct errand *errand)
+{
+    struct jail_message last;
+    errand->exit_code =
+        jail_receive(errand->channel, &last, NULL) < 0 ? 128 + SIGKILL : last.value & 0xff;
+    streams_drain(errand->streams);
+}
+
+static int attend(struct errand *errand)
+{
+    for (;;) {
+        bool running = errand->exit_code < 0;
+        struct pollfd watched[] = {
+            {errand->signals, POLLIN, 0},
+            {running ? errand->channel : streams_drained(errand->streams), POLLIN, 0},
+        };
+        int ready = TEMP_FAILURE_RETRY(poll(watched, 2, errand->hurried ? HURRY_MS : -1));
+        if (ready <= 0 || (!running && watched[1].revents))
+            return running ? 128 + SIGKILL : errand->exit_code;
+        if (watched[0].revents)
+            take_signal(errand);
+        if (watched[1].revents)
+            take_exit_code(errand);
+    }
+}
+
+/* With SIGTTIN blocked, a background job reads an end of input instead of stopping. */
+static int watch_signals(void)
+{
+    sigset_t set;
+    sigfillset(&set);
+    sigdelset(&set, SIGTSTP);
+    if (sigprocmask(SIG_SETMASK, &set, NULL) < 0)
+        return -errno;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGQUIT);
+    sigaddset(&set, SIGWINCH);
+    sigaddset(&set, HURRY_SIGNAL);
+    return or_errno(signalfd(-1, &set, SFD_CLOEXEC));
+}
+
+static _Noreturn void run_attendant(struct streams *streams, int channel)
+{
+    struct errand errand = {.streams = streams, .channel = channel, .exit_code = -1};
+    int exit_code = EXIT_CORDON_FAILED;
+    if (prctl(PR_SET_NAME, "cordon-streams") == 0 && streams_adopt(streams, channel) == 0 &&
+        (errand.signals = watch_signals()) >= 0 && streams_begin(streams) == 0)
+        exit_code = attend(&errand);
+    streams_restore(streams);
+    _exit(exit_code);
+}
+
+/* Returns the channel. */
+static int request_command(int control, const struct sandbox_command *command,
+                           const struct streams *streams)
+{
+    AUTO_STRINGS struct strings argv = {0};
+    if ((command->terminal && strings_add_all(&argv, WORDS(INIT_INSIDE, INIT_TERMINAL_VERB)) < 0) ||
+        strings_add_all(&argv, (const char *const *)command->argv) < 0)
+        return -ENOMEM;
+    struct sandbox_command inside = {argv.items, command->environment, command->cwd};
+    streams_inner_ends(streams, inside.stdio);
+    AUTO_CLOSE int channel = execs_request(control, &inside);
+    struct jail_message answer;
+    int status = channel < 0 ? channel : jail_receive(channel, &answer, NULL);
+    if (status < 0)
+        return status;
+    if (answer.type != JAIL_STARTED)
+        return answer.value < 0 ? answer.value : -EPROTO;
+    return take_fd(&channel);
+}
+
+int attendant_start(struct attendant *attendant, int control, const struct sandbox_command *command)
+{
+    CLEANUP(streams_freep) struct streams *streams = NULL;
+    int status = streams_open(command, &streams);
+    if (status < 0)
+        return status;
+    attendant->channel = request_command(control, command, streams);
+    if (attendant->channel < 0)
+        return attendant->channel;
+    /* Blocked from birth, as it could come at once. */
+    sigset_t hurry, before;
+    sigemptyset(&hurry);
+    sigaddset(&hurry, HURRY_SIGNAL);
+    sigprocmask(SIG_BLOCK, &hurry, &before);
+    attendant->pid = or_errno(fork());
+    if (attendant->pid == 0)
+        run_attendant(streams, attendant->channel);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (attendant->pid > 0)
+        return 0;
+    (void)attendant_signal(attendant, SIGKILL);
+    return attendant->pid;
+}
+
+int attendant_signal(const struct attendant *attendant, int number)
+{
+    if (number == SIGKILL && attendant->pid > 0)
+        (void)kill(attendant->pid, HURRY_SIGNAL);
+    int status = jail_send(attendant->channel, JAIL_SIGNAL, number, NULL, 0);
+    return status == -EPIPE || status == -ECONNRESET ? 0 : status;
+}
+
+int attendant_finish(struct attendant *attendant)
+{
+    int exit_code = attendant->pid > 0 ? tool_wait(attendant->pid, -1) : 0;
+    close_fd(&attendant->channel);
+    attendant->pid = 0;
+    return exit_code;
+}

@@ -1,0 +1,88 @@
+#include "launcher/container/client.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "launcher/tool.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+/* Who root's containers run as. Not "nobody", whose daemons on the host could trace them. */
+enum { STAND_IN_FOR_ROOT = 65532 };
+
+static int find_daemon(char **address, struct error *error)
+{
+    const char *host = getenv("DOCKER_HOST");
+    if (!host || !*host || getenv("DOCKER_CONTEXT"))
+        return tool_run(
+            WORDS("docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"), -1,
+            address, error);
+    *address = strdup(host);
+    return *address ? 0 : error_no_memory(error);
+}
+
+/* A rootless daemon's socket is the user's own. That is a guess, which setup.c puts to the test. */
+static int examine_daemon(struct client *client, struct error *error)
+{
+    static const char scheme[] = "unix://";
+    AUTO_FREE char *address = NULL;
+    int status = find_daemon(&address, error);
+    if (status < 0)
+        return status;
+    if (!text_starts_with(address, scheme))
+        return error_set(error, -EREMOTE,
+                         "Docker at %s cannot see this machine's mounts; set DOCKER_HOST to a "
+                         "unix:// socket",
+                         address);
+    struct stat socket;
+    if (stat(address + strlen(scheme), &socket) < 0)
+        return error_system(error, -errno, "cannot reach Docker (start it, or set DOCKER_HOST): %s",
+                            address);
+    client->rootless &= socket.st_uid == geteuid();
+    return 0;
+}
+
+int client_find(const struct engine *engine, struct client *client, struct error *error)
+{
+    bool root = geteuid() == 0;
+    *client = (struct client){
+        .program = engine->name,
+        .is_podman = engine == &podman_engine,
+        .rootless = !root,
+        .uid = root ? STAND_IN_FOR_ROOT : geteuid(),
+        .gid = root ? STAND_IN_FOR_ROOT : getegid(),
+    };
+    return client->is_podman ? 0 : examine_daemon(client, error);
+}
+
+int client_remove_labelled(const struct client *client, const char *label, struct error *error)
+{
+    AUTO_FREE char *filter = text_format("--filter=label=%s", label);
+    AUTO_FREE char *ids = NULL;
+    if (!filter)
+        return error_no_memory(error);
+    int status = tool_run(WORDS(client->program, "ps", "--all", "--quiet", filter), -1, &ids, error);
+    for (char *id, *rest = ids; status == 0 && (id = strsep(&rest, "\n"));)
+        if (*id)
+            status =
+                tool_run(WORDS(client->program, "rm", "--force", "--volumes", id), -1, NULL, error);
+    return status;
+}
+
+int client_confirm_runtime(const struct client *client, const char *container, const char *runtime,
+                           struct error *error)
+{
+    AUTO_FREE char *used = NULL;
+    int status = tool_run(WORDS(client->program, "container", "inspect", "--format",
+                                "{{.HostConfig.Runtime}}", container),
+                          -1, &used, error);
+    if (status == 0 && !text_equal(used, runtime))
+        return error_set(error, -ENOTSUP, "%s chose the runtime \"%s\", not \"%s\"",
+                         client->program, used, runtime);
+    return status;
+}
+
+bool runtime_is_gvisor(const char *runtime)
+{
+    return runtime && (strstr(basename(runtime), "runsc") || strstr(basename(runtime), "gvisor"));
+}

@@ -1,0 +1,23 @@
+/* An engine's command-line client, and what follows from how the engine runs. */
+#pragma once
+
+#include "launcher/sandbox.h"
+
+struct client {
+    const char *program;
+    bool is_podman;
+    bool rootless; /* the container's root is the user */
+    uid_t uid;     /* of the container's processes, as the host sees them */
+    gid_t gid;
+};
+
+/* Refuses a daemon on another machine, which could not see the mounts. */
+int client_find(const struct engine *engine, struct client *client, struct error *error);
+/* Removes the containers that carry this label, running or not. */
+int client_remove_labelled(const struct client *client, const char *label, struct error *error);
+/* Fails unless the engine says that the container runs under this runtime. */
+int client_confirm_runtime(const struct client *client, const char *container, const char *runtime,
+                           struct error *error);
+
+/* By its name or path; `runtime` may be NULL. */
+bool runtime_is_gvisor(const char *runtime);

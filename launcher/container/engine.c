@@ -1,0 +1,301 @@
+/* podman and docker. The engine only builds the container: its first process is cordon's own init,
+ * which calls back, and runs commands once the container has proved to be what was asked for. */
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "launcher/container/arguments.h"
+#include "launcher/container/attendant.h"
+#include "launcher/container/home.h"
+#include "launcher/container/setup.h"
+#include "launcher/limits/cgroup.h"
+#include "launcher/limits/limits.h"
+#include "launcher/tool.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+
+enum {
+    SLOW_START_MS = 5000,     /* after which the user is told what cordon waits for */
+    REMOVAL_TIMEOUT_MS = 30000, /* for the engine to remove a container that has ended */
+};
+
+/* A sandbox, or a further command, which has only `process` and `command`. */
+struct container {
+    struct sandbox_process process;
+    struct attendant command;
+    struct client client;
+    struct stage stage;
+    struct setup setup;
+    pid_t runner;    /* the client's `run`, which lasts as long as the container; or 0 */
+    int runner_said; /* its output */
+    int stopped_by;  /* the signal that ended a sandbox with no command */
+};
+
+static struct container *container_new(const struct engine *engine)
+{
+    struct container *container = malloc(sizeof(*container));
+    if (container)
+        *container = (struct container){
+            .process = {engine, -1},
+            .command = ATTENDANT_INIT,
+            .stage = STAGE_INIT,
+            .setup.control = -1,
+            .runner_said = -1,
+            .stopped_by = SIGKILL,
+        };
+    return container;
+}
+
+/* Init exits when its connection closes, or when it finds no door; the engine does the rest. */
+static int remove_container(struct container *container, struct error *error)
+{
+    close_fd(&container->stage.listener);
+    bool connected = shutdown(container->setup.control, SHUT_RDWR) == 0;
+    pid_t runner = container->runner;
+    container->runner = 0;
+    if (runner <= 0 || tool_wait(runner, connected ? REMOVAL_TIMEOUT_MS : 0) == 0)
+        return 0;
+    AUTO_FREE char *label = text_format(STAGE_LABEL "%s", container->stage.name);
+    if (!label)
+        return error_no_memory(error);
+    if (client_remove_labelled(&container->client, label, error) < 0)
+        return error_context(error, "cannot remove the container %s", container->stage.name);
+    return 0;
+}
+
+static void container_free(struct container *container)
+{
+    struct error ignored;
+    /* A daemon may still make the container of a client that was interrupted. */
+    bool interrupted = container->runner > 0 && container->setup.control < 0;
+    stage_close(&container->stage, remove_container(container, &ignored) < 0 || interrupted);
+    (void)attendant_finish(&container->command);
+    strings_clear(&container->setup.image_variables);
+    free(container->setup.cgroup);
+    close_fd(&container->setup.control);
+    close_fd(&container->runner_said);
+    close_fd(&container->process.done);
+    free(container);
+}
+
+DEFINE_CLEANUP(struct container *, container_free)
+
+static int start_runner(struct container *container, const struct sandbox_spec *spec,
+                        struct error *error)
+{
+    AUTO_STRINGS struct strings argv = {0};
+    int status = arguments_make(&container->client, &container->stage, spec, &argv, error);
+    if (status < 0)
+        return status;
+    int said = container->runner_said = memfd_create("engine", MFD_CLOEXEC);
+    if (said < 0)
+        return error_system(error, -errno, "cannot run %s", container->client.program);
+    return tool_spawn((const char *const *)argv.items, (int[]){-1, said, said}, &container->runner,
+                      error);
+}
+
+static int explain_runner(struct container *container, struct error *error)
+{
+    int code = tool_wait(container->runner, -1);
+    container->runner = 0;
+    AUTO_FREE char *said = tool_output(container->runner_said);
+    return error_coded(error, -EIO, "engine_failed", "%s could not start the container (%d): %s",
+                       container->client.program, code, said ? said : "");
+}
+
+/* The supervisor has them blocked, and they stay pending for it. */
+static int watch_interruptions(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGHUP);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+/* For as long as it takes, since the engine may be pulling an image. */
+static int await_init(struct container *container, const char *image, struct error *error)
+{
+    const char *program = container->client.program;
+    AUTO_CLOSE int ended = pidfd_open(container->runner, 0);
+    AUTO_CLOSE int interrupted = watch_interruptions();
+    enum { DOOR, ENDED, INTERRUPTED };
+    struct pollfd watched[] = {
+        {container->stage.listener, POLLIN, 0}, {ended, POLLIN, 0}, {interrupted, POLLIN, 0}};
+    int ready = ended < 0 || interrupted < 0
+                    ? -1
+                    : TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), SLOW_START_MS));
+    if (ready == 0) {
+        if (isatty(STDERR_FILENO))
+            log_note("waiting for %s, which may be pulling %s", program, image);
+        ready = TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1));
+    }
+    if (ready < 0)
+        return error_system(error, -errno, "cannot wait for %s", program);
+    if (watched[ENDED].revents)
+        return explain_runner(container, error);
+    if (!watched[DOOR].revents)
+        return error_set(error, -EINTR, "interrupted while waiting for %s", program);
+    container->setup.control = accept4(container->stage.listener, NULL, NULL, SOCK_CLOEXEC);
+    return container->setup.control < 0 ? error_system(error, -errno, "cannot reach the container")
+                                        : 0;
+}
+
+static bool sets_variable(char *const *environment, const char *entry)
+{
+    size_t size = strcspn(entry, "=") + 1;
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, entry, size) == 0)
+            return true;
+    return false;
+}
+
+/* The image's variables lie under the command's own. */
+static int start_command(const struct container *sandbox, const struct sandbox_command *command,
+                         struct container *started, struct error *error)
+{
+    AUTO_STRINGS struct strings environment = {0};
+    int status = strings_add_all(&environment, (const char *const *)command->environment);
+    ARRAY_FOR_EACH (entry, &sandbox->setup.image_variables)
+        if (status == 0 && !sets_variable(command->environment, *entry))
+            status = strings_add(&environment, *entry);
+    struct sandbox_command complete = *command;
+    complete.environment = environment.items;
+    complete.cwd = command->cwd ? command->cwd : sandbox->setup.spec->cwd;
+    if (status == 0)
+        status = attendant_start(&started->command, sandbox->setup.control, &complete);
+    if (status == 0)
+        status = started->process.done = or_errno(pidfd_open(started->command.pid, 0));
+    if (status >= 0)
+        return 0;
+    (void)attendant_signal(&started->command, SIGKILL);
+    return error_system(error, status, "cannot start a command in the container");
+}
+
+static int start_main_command(struct container *container, const struct sandbox_spec *spec,
+                              struct error *error)
+{
+    struct sandbox_command command = {
+        .argv = spec->argv.items,
+        .environment = spec->environment.items,
+        .stdio = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+        .terminal = attendant_has_terminal(),
+    };
+    if (spec->argv.count > 0)
+        return start_command(container, &command, container, error);
+    /* Init says no more, so this is readable only at its end. */
+    container->process.done = fcntl(container->setup.control, F_DUPFD_CLOEXEC, 0);
+    return container->process.done < 0 ? error_system(error, -errno, "cannot watch the container")
+                                       : 0;
+}
+
+static int check_request(const struct engine *engine, const struct sandbox_spec *spec,
+                         struct error *error)
+{
+    if (!spec->image || !*spec->image)
+        return error_usage(error, "--engine %s needs --image", engine->name);
+    if (spec->covers.count > 0)
+        return error_usage(error, "--unmap is for the jail; a container shows only its image");
+    return limits_check_container(&spec->limits, error);
+}
+
+static int build(struct container *container, const struct sandbox_spec *spec,
+                 const struct sandbox_hooks *hooks, struct error *error)
+{
+    struct client *client = &container->client;
+    int status = client_find(container->process.engine, client, error);
+    if (status == 0)
+        status = home_prepare(client, spec, error);
+    if (status == 0)
+        status = stage_open(&container->stage, client, error);
+    if (status == 0)
+        status = stage_mount(&container->stage, client, spec, hooks, error);
+    if (status == 0)
+        status = start_runner(container, spec, error);
+    return status < 0 ? status : await_init(container, spec->image, error);
+}
+
+static int container_start(const struct engine *engine, const struct sandbox_spec *spec,
+                           const struct sandbox_hooks *hooks, struct sandbox_process **out,
+                           struct error *error)
+{
+    CLEANUP(container_freep) struct container *container = container_new(engine);
+    if (!container)
+        return error_no_memory(error);
+    container->setup = (struct setup){&container->client, &container->stage, spec, hooks, -1};
+    int status = check_request(engine, spec, error);
+    if (status == 0)
+        status = build(container, spec, hooks, error);
+    if (status == 0)
+        status = setup_run(&container->setup, error);
+    if (status == 0)
+        status = stage_withdraw(&container->stage, error);
+    if (status == 0)
+        status = start_main_command(container, spec, error);
+    if (status == 0)
+        *out = &TAKE(container)->process;
+    return status;
+}
+
+static int podman_start(const struct sandbox_spec *spec, const struct sandbox_hooks *hooks,
+                        struct sandbox_process **out, struct error *error)
+{
+    return container_start(&podman_engine, spec, hooks, out, error);
+}
+
+static int docker_start(const struct sandbox_spec *spec, const struct sandbox_hooks *hooks,
+                        struct sandbox_process **out, struct error *error)
+{
+    return container_start(&docker_engine, spec, hooks, out, error);
+}
+
+static int container_exec(struct sandbox_process *sandbox, const struct sandbox_command *command,
+                          struct sandbox_process **out, struct error *error)
+{
+    CLEANUP(container_freep) struct container *exec = container_new(sandbox->engine);
+    if (!exec)
+        return error_no_memory(error);
+    int status = start_command((struct container *)sandbox, command, exec, error);
+    if (status == 0)
+        *out = &TAKE(exec)->process;
+    return status;
+}
+
+static int container_signal(struct sandbox_process *process, int number)
+{
+    struct container *container = (struct container *)process;
+    bool has_command = container->command.pid > 0;
+    bool asks_to_end = number == SIGTERM || number == SIGINT || number == SIGHUP;
+    if (container->setup.control >= 0 && (number == SIGKILL || (asks_to_end && !has_command))) {
+        container->stopped_by = number;
+        (void)shutdown(container->setup.control, SHUT_WR);
+    }
+    return has_command ? attendant_signal(&container->command, number) : 0;
+}
+
+static int container_finish(struct sandbox_process *process, struct sandbox_result *result,
+                            struct error *error)
+{
+    CLEANUP(container_freep) struct container *container = (struct container *)process;
+    const char *cgroup = container->setup.cgroup;
+    int exit_code = container->command.pid > 0 ? attendant_finish(&container->command)
+                                               : 128 + container->stopped_by;
+    if (exit_code < 0)
+        return error_system(error, exit_code, "cannot wait for the command");
+    *result = (struct sandbox_result){exit_code, cgroup && cgroup_memory_kills(cgroup) > 0};
+    int status = remove_container(container, error);
+    stage_close(&container->stage, status < 0);
+    return status;
+}
+
+const struct engine podman_engine = {"podman", podman_start, container_exec, container_signal,
+                                     container_finish};
+const struct engine docker_engine = {"docker", docker_start, container_exec, container_signal,
+                                     container_finish};

@@ -1,0 +1,144 @@
+#include "launcher/container/init/bridge.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/message.h"
+#include "launcher/net/factory.h"
+
+#include <netinet/tcp.h>
+#include <pthread.h>
+#include <sys/socket.h>
+
+enum {
+    COPY_BYTES = 64 * 1024,
+    STACK_BYTES = 4 * COPY_BYTES,
+    EXHAUSTED_REST_MS = 10, /* with no descriptor left, accept() fails at once */
+};
+
+/* A socket inside, and its counterpart from the relay. */
+struct pair {
+    int inside, outside;
+};
+
+static int start_thread(void *(*work)(void *), void *argument, pthread_t *joinable)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes,
+                                joinable ? PTHREAD_CREATE_JOINABLE : PTHREAD_CREATE_DETACHED);
+    int status = pthread_create(joinable ? joinable : &thread, &attributes, work, argument);
+    pthread_attr_destroy(&attributes);
+    return -status;
+}
+
+/* Takes both descriptors, if it succeeds. */
+static int hand_to_thread(void *(*work)(void *), int *inside, int *outside)
+{
+    struct pair *pair = malloc(sizeof(*pair));
+    if (!pair)
+        return -ENOMEM;
+    *pair = (struct pair){*inside, *outside};
+    int status = start_thread(work, pair, NULL);
+    if (status < 0)
+        free(pair);
+    else
+        *inside = *outside = -1;
+    return status;
+}
+
+static void *release(struct pair *pair)
+{
+    close(pair->inside);
+    close(pair->outside);
+    free(pair);
+    return NULL;
+}
+
+/* A failure ends the other direction too. */
+static void copy(int from, int to)
+{
+    char bytes[COPY_BYTES];
+    ssize_t size;
+    while ((size = read(from, bytes, sizeof(bytes))) > 0)
+        if (io_write_all(to, bytes, (size_t)size) < 0)
+            break;
+    (void)shutdown(to, size == 0 ? SHUT_WR : SHUT_RDWR);
+}
+
+static void *copy_outwards(void *argument)
+{
+    const struct pair *pair = argument;
+    copy(pair->inside, pair->outside);
+    return NULL;
+}
+
+static void *copy_both_ways(void *argument)
+{
+    struct pair *pair = argument;
+    pthread_t outwards;
+    (void)setsockopt(pair->inside, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (start_thread(copy_outwards, pair, &outwards) == 0) {
+        copy(pair->outside, pair->inside);
+        pthread_join(outwards, NULL);
+    }
+    return release(pair);
+}
+
+/* False once the relay has gone. */
+static bool admit_client(const struct pair *listening)
+{
+    AUTO_CLOSE int client = accept4(listening->inside, NULL, NULL, SOCK_CLOEXEC);
+    if (client < 0) {
+        clock_sleep_ms(EXHAUSTED_REST_MS);
+        return true;
+    }
+    CLEANUP(message_fds_close) struct message_fds fds = {0};
+    char knock = 0;
+    if (message_send(listening->outside, &knock, 1, NULL, 0) < 0 ||
+        message_receive(listening->outside, &knock, 1, &fds) == 0)
+        return false;
+    if (fds.count == 1)
+        (void)hand_to_thread(copy_both_ways, &client, &fds.items[0]);
+    return true;
+}
+
+static void *admit_clients(void *listening)
+{
+    while (admit_client(listening))
+        continue;
+    return release(listening);
+}
+
+static int carry_out(const struct factory_request *request, struct message_fds *fds)
+{
+    if (request->operation == FACTORY_SOCKET)
+        return -EREMOTE;
+    if (fds->count != 1)
+        return -EPROTO;
+    const struct sockaddr *address = &request->address.any;
+    AUTO_CLOSE int fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -errno;
+    if (request->operation == FACTORY_BRIDGE_CONNECT)
+        return connect(fd, address, request->address_size) < 0
+                   ? -errno
+                   : hand_to_thread(copy_both_ways, &fd, &fds->items[0]);
+    if (bind(fd, address, request->address_size) < 0 || listen(fd, SOMAXCONN) < 0)
+        return -errno;
+    return hand_to_thread(admit_clients, &fd, &fds->items[0]);
+}
+
+void bridge_run(int sockets)
+{
+    for (;;) {
+        CLEANUP(message_fds_close) struct message_fds fds = {0};
+        struct factory_request request;
+        ssize_t size = message_receive(sockets, &request, sizeof(request), &fds);
+        int status = size == sizeof(request) ? carry_out(&request, &fds) : -EMFILE;
+        if (size == 0 || message_send(sockets, &status, sizeof(status), NULL, 0) < 0)
+            _exit(EXIT_SUCCESS);
+    }
+}

@@ -1,0 +1,139 @@
+#include "launcher/container/init/pty.h"
+
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "launcher/container/protocol.h"
+#include "launcher/jail/command.h"
+#include "launcher/jail/protocol.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pty.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+/* More than a pty holds, so that all of the command's output is shown, and not all that is left
+ * running may add. */
+enum { SCREEN_BYTES = 16 * 1024, LAST_READS = 64 };
+
+struct session {
+    int master, signals;
+    pid_t command;
+    struct keys_message typed;
+    size_t keys_sent, key_count;
+};
+
+static bool stderr_is_stdout(void)
+{
+    struct stat out, err;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
+static _Noreturn void become_command(char *const *argv, int slave)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    if (setsid() < 0 || ioctl(slave, TIOCSCTTY, 0) < 0 ||
+        (stderr_is_stdout() && dup2(slave, STDERR_FILENO) < 0) || dup2(slave, STDIN_FILENO) < 0 ||
+        dup2(slave, STDOUT_FILENO) < 0 || io_close_others(NULL, 0) < 0 ||
+        sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        command_fail("take the terminal", -errno);
+    command_execute(&(struct sandbox_command){.argv = argv, .environment = environ});
+}
+
+/* False once the user's terminal has gone. */
+static bool receive_keys(struct session *session)
+{
+    ssize_t size = message_receive(STDIN_FILENO, &session->typed, sizeof(session->typed), NULL);
+    if (size < (ssize_t)offsetof(struct keys_message, keys))
+        return false;
+    session->keys_sent = 0;
+    session->key_count = (size_t)size - offsetof(struct keys_message, keys);
+    struct winsize before;
+    if (ioctl(session->master, TIOCGWINSZ, &before) < 0 ||
+        memcmp(&before, &session->typed.window, sizeof(before)) == 0)
+        return true;
+    (void)ioctl(session->master, TIOCSWINSZ, &session->typed.window);
+    return true;
+}
+
+static void type_keys(struct session *session)
+{
+    ssize_t sent = write(session->master, session->typed.keys + session->keys_sent,
+                         session->key_count - session->keys_sent);
+    session->keys_sent += sent > 0 ? (size_t)sent : 0;
+}
+
+static bool show_screen(const struct session *session)
+{
+    char bytes[SCREEN_BYTES];
+    ssize_t size = read(session->master, bytes, sizeof(bytes));
+    if (size > 0)
+        (void)io_write_all(STDOUT_FILENO, bytes, (size_t)size);
+    return size > 0;
+}
+
+static void take_signal(const struct session *session)
+{
+    struct signalfd_siginfo info;
+    int status;
+    if (read(session->signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGPIPE)
+        return;
+    if (info.ssi_signo != SIGCHLD) {
+        if (kill(-session->command, (int)info.ssi_signo) < 0)
+            (void)kill(session->command, (int)info.ssi_signo); /* it has no group yet */
+        return;
+    }
+    if (waitpid(session->command, &status, WNOHANG) <= 0)
+        return;
+    for (int reads = 0; reads < LAST_READS && show_screen(session); reads++)
+        continue;
+    _exit(jail_exit_code(status));
+}
+
+static _Noreturn void serve(struct session *session)
+{
+    enum { KEYS, MASTER, SIGNALS };
+    for (bool connected = true;;) {
+        bool typing = session->keys_sent < session->key_count;
+        struct pollfd watched[] = {
+            {connected && !typing ? STDIN_FILENO : -1, POLLIN, 0},
+            {session->master, typing ? POLLIN | POLLOUT : POLLIN, 0},
+            {session->signals, POLLIN, 0},
+        };
+        if (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0)
+            command_fail("watch the terminal", -errno);
+        if (watched[MASTER].revents & POLLIN)
+            (void)show_screen(session);
+        if (watched[MASTER].revents & POLLOUT)
+            type_keys(session);
+        if (watched[KEYS].revents && !(connected = receive_keys(session)))
+            (void)kill(-session->command, SIGHUP);
+        if (watched[SIGNALS].revents)
+            take_signal(session);
+    }
+}
+
+/* The slave stays open here, so that the master never reports a hang-up. */
+void pty_run(char *const *argv)
+{
+    struct session session = {0};
+    int slave;
+    sigset_t all;
+    sigfillset(&all);
+    if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 ||
+        (session.signals = signalfd(-1, &all, SFD_CLOEXEC)) < 0 ||
+        openpty(&session.master, &slave, NULL, NULL, NULL) < 0 ||
+        fcntl(session.master, F_SETFL, O_NONBLOCK) < 0)
+        command_fail("make a terminal", -errno);
+    (void)receive_keys(&session);
+    session.command = fork();
+    if (session.command < 0)
+        command_fail("start the command", -errno);
+    if (session.command == 0)
+        become_command(argv, slave);
+    serve(&session);
+}

@@ -1,0 +1,20 @@
+/* From init's first word to a container that may run commands. An engine can ignore what it was
+ * asked, and say nothing: so each promise is put to the test here, and a broken one stops the
+ * launch. */
+#pragma once
+
+#include "launcher/container/stage.h"
+
+struct setup {
+    const struct client *client;
+    const struct stage *stage;
+    const struct sandbox_spec *spec;
+    const struct sandbox_hooks *hooks;
+    int control; /* init's connection */
+
+    /* Results, for the caller to free after a failure too. */
+    struct strings image_variables;
+    char *cgroup; /* NULL unless it limits the container's memory */
+};
+
+int setup_run(struct setup *setup, struct error *error);

@@ -1,0 +1,260 @@
+#include "launcher/container/stage.h"
+
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "base/xdg.h"
+#include "launcher/container/protocol.h"
+#include "launcher/tool.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+/* A table of 100,000 mounts, which is the kernel's own limit. */
+#define MOUNT_TABLE_MAX_BYTES (64 * MIB)
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+static char *mount_point(const char *stage_path, size_t index)
+{
+    return text_format("%s/mount-%zu", stage_path, index);
+}
+
+char *stage_mount_point(const struct stage *stage, size_t index)
+{
+    return mount_point(stage->path, index);
+}
+
+char *stage_file(const struct stage *stage, size_t index)
+{
+    return text_format("%s/file-%zu", stage->path, index);
+}
+
+char *stage_mount_source(const struct stage *stage, size_t index)
+{
+    return text_format("%s-%zu", stage->name, index);
+}
+
+/* Removing a mount point also takes its mounts out of every other namespace, such as podman's. */
+static int remove_mount_point(const char *point, struct error *error)
+{
+    if (rmdir(point) == 0)
+        return 0;
+    if (errno == EBUSY) {
+        int status = tool_run(WORDS("fusermount3", "-u", "-z", "--", point), -1, NULL, error);
+        if (status < 0 || rmdir(point) == 0)
+            return status;
+    }
+    return errno == ENOENT ? 0 : error_system(error, -errno, "cannot remove %s", point);
+}
+
+/* By listing, which never asks a server. */
+static int remove_mount_points(const char *stage_path, struct error *error)
+{
+    CLEANUP(closedirp) DIR *entries = opendir(stage_path);
+    if (!entries)
+        return error_system(error, -errno, "cannot open %s", stage_path);
+    int status = 0;
+    for (const struct dirent *entry; status == 0 && (entry = readdir(entries));) {
+        if (!text_starts_with(entry->d_name, "mount-"))
+            continue;
+        AUTO_FREE char *point = text_format("%s/%s", stage_path, entry->d_name);
+        status = point ? remove_mount_point(point, error) : error_no_memory(error);
+    }
+    return status;
+}
+
+static int remove_stage(const char *path, struct error *error)
+{
+    int status = remove_mount_points(path, error);
+    if (status < 0)
+        return status;
+    status = io_remove_tree(AT_FDCWD, path);
+    return status < 0 ? error_system(error, status, "cannot remove %s", path) : 0;
+}
+
+static int open_locked(int parent, const char *name, int lock)
+{
+    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd < 0 || flock(fd, lock) < 0 ? -errno : take_fd(&fd);
+}
+
+/* The mounts go first, as they need no engine. */
+static int reap(const struct client *client, const char *parent, const char *name,
+                struct error *error)
+{
+    AUTO_FREE char *path = text_format("%s/%s", parent, name);
+    AUTO_FREE char *label = text_format(STAGE_LABEL "%s", name);
+    if (!path || !label)
+        return error_no_memory(error);
+    AUTO_CLOSE int abandoned = open_locked(AT_FDCWD, path, LOCK_EX | LOCK_NB);
+    if (abandoned < 0)
+        return 0;
+    int status = remove_mount_points(path, error);
+    if (status == 0)
+        status = client_remove_labelled(client, label, error);
+    return status < 0 ? status : remove_stage(path, error);
+}
+
+static void reap_abandoned(const struct client *client, const char *parent, const char *prefix)
+{
+    CLEANUP(closedirp) DIR *entries = opendir(parent);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        struct error error;
+        if (text_starts_with(entry->d_name, prefix) &&
+            reap(client, parent, entry->d_name, &error) < 0)
+            log_verbose("cannot clear away %s: %s", entry->d_name, error.message);
+    }
+}
+
+/* It takes its name only once it is locked, so that no other launch reaps it. */
+static int make_directory(struct stage *stage, int parent)
+{
+    const char *id = strrchr(stage->name, '-') + 1;
+    if (mkdirat(parent, id, 0700) < 0)
+        return -errno;
+    stage->directory = open_locked(parent, id, LOCK_EX);
+    if (stage->directory < 0)
+        return stage->directory;
+    return or_errno(renameat(parent, id, parent, stage->name));
+}
+
+/* Open to all, as the container's user may be another; the stage's own mode keeps the host's other
+ * users out. It is bound by descriptor, as a socket's path holds only 107 bytes. */
+static int open_door(struct stage *stage)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    (void)snprintf(address.sun_path, sizeof(address.sun_path),
+                   "/proc/self/fd/%d/" STAGE_DOOR "/" DOOR_SOCKET, stage->directory);
+    stage->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (stage->listener < 0 || mkdirat(stage->directory, STAGE_DOOR, 0755) < 0 ||
+        fchmodat(stage->directory, STAGE_DOOR, 0755, 0) < 0 ||
+        bind(stage->listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+        chmod(address.sun_path, 0666) < 0)
+        return -errno;
+    return or_errno(listen(stage->listener, 1));
+}
+
+int stage_open(struct stage *stage, const struct client *client, struct error *error)
+{
+    AUTO_FREE char *parent_path = NULL;
+    AUTO_CLOSE int parent = xdg_open(XDG_RUNTIME, "containers", &parent_path, error);
+    if (parent < 0)
+        return parent;
+    int prefix_size = snprintf(stage->name, sizeof(stage->name), "cordon-%s-", client->program);
+    reap_abandoned(client, parent_path, stage->name);
+    int status = text_random_hex(STAGE_ID_DIGITS, stage->name + prefix_size);
+    if (status == 0)
+        status = make_directory(stage, parent);
+    if (status == 0 && !(stage->path = text_format("%s/%s", parent_path, stage->name)))
+        status = -ENOMEM;
+    if (status == 0)
+        status = open_door(stage);
+    return status < 0 ? error_system(error, status, "cannot prepare %s", parent_path) : 0;
+}
+
+/* Whether a mount made in this directory also appears in namespaces that exist already. */
+static bool mounts_propagate(int directory)
+{
+    struct statx status;
+    AUTO_FREE char *table = NULL;
+    if (statx(directory, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) < 0 ||
+        io_read_file(AT_FDCWD, "/proc/self/mountinfo", MOUNT_TABLE_MAX_BYTES, &table, NULL) < 0)
+        return false;
+    for (char *line, *rest = table; (line = strsep(&rest, "\n"));)
+        if (strtoumax(line, NULL, 10) == status.stx_mnt_id)
+            return strstr(line, " shared:");
+    return false;
+}
+
+struct mounting {
+    bool in_podman;  /* in rootless podman's own namespaces, where the user is root */
+    bool for_others; /* the engine or the container is another user */
+};
+
+/* fusermount3 sends /dev/fuse on the descriptor that _FUSE_COMMFD names. Returns that. */
+static int run_fusermount(const struct mounting *how, const char *options, const char *point,
+                          struct error *error)
+{
+    int pair[2];
+    int status = message_pair(pair);
+    if (status < 0)
+        return error_system(error, status, "cannot talk to fusermount3");
+    AUTO_CLOSE int ours = pair[0];
+    AUTO_CLOSE int theirs = pair[1];
+    const char *const *argv = WORDS("podman", "unshare", "env", "_FUSE_COMMFD=0", "fusermount3",
+                                    "-o", options, "--", point);
+    status = tool_run(how->in_podman ? argv : argv + 2, theirs, NULL, error);
+    if (status < 0 && how->for_others && geteuid() != 0)
+        return error_context(error, "an engine that runs as root needs the line user_allow_other "
+                                    "in /etc/fuse.conf");
+    if (status < 0)
+        return status;
+    close_fd(&theirs);
+    CLEANUP(message_fds_close) struct message_fds fds = {0};
+    char byte;
+    if (message_receive(ours, &byte, 1, &fds) != 1 || fds.count != 1)
+        return error_set(error, -EPROTO, "fusermount3 sent no descriptor");
+    return take_fd(&fds.items[0]);
+}
+
+static int mount_one(const struct stage *stage, const struct mounting *how, size_t index,
+                     bool read_only, struct error *error)
+{
+    AUTO_FREE char *point = stage_mount_point(stage, index);
+    AUTO_FREE char *source = stage_mount_source(stage, index);
+    AUTO_FREE char *options =
+        source ? text_format("default_permissions,nosuid,nodev,subtype=cordon,fsname=%s%s%s", source,
+                             read_only ? ",ro" : "", how->for_others ? ",allow_other" : "")
+               : NULL;
+    if (!point || !options)
+        return error_no_memory(error);
+    if (mkdir(point, 0700) < 0)
+        return error_system(error, -errno, "cannot make %s", point);
+    return run_fusermount(how, options, point, error);
+}
+
+int stage_mount(const struct stage *stage, const struct client *client,
+                const struct sandbox_spec *spec, const struct sandbox_hooks *hooks,
+                struct error *error)
+{
+    struct mounting how = {
+        .in_podman = client->is_podman && client->rootless && !mounts_propagate(stage->directory),
+        .for_others = !client->rootless,
+    };
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < spec->mounts.count; i++) {
+        AUTO_CLOSE int fuse = mount_one(stage, &how, i, spec->mounts.items[i].read_only, error);
+        if (fuse < 0)
+            return error_context(error, "cannot mount %s", spec->mounts.items[i].inside);
+        status = hooks->serve(hooks->context, i, fuse, -1, how.in_podman ? 0 : client->uid,
+                              how.in_podman ? 0 : client->gid, error);
+    }
+    return status;
+}
+
+int stage_withdraw(struct stage *stage, struct error *error)
+{
+    close_fd(&stage->listener);
+    (void)unlinkat(stage->directory, STAGE_DOOR "/" DOOR_SOCKET, 0);
+    return remove_mount_points(stage->path, error);
+}
+
+void stage_close(struct stage *stage, bool abandon)
+{
+    struct error error;
+    close_fd(&stage->listener);
+    if (stage->path && (abandon ? remove_mount_points : remove_stage)(stage->path, &error) < 0)
+        log_note("%s", error.message);
+    close_fd(&stage->directory);
+    free(TAKE(stage->path));
+}

@@ -1,0 +1,245 @@
+#include "launcher/container/streams.h"
+
+#include "base/io.h"
+#include "base/message.h"
+#include "launcher/container/protocol.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <termios.h>
+
+enum { STREAM_COUNT = 3, COPY_BYTES = 64 * 1024 };
+
+struct stream {
+    struct streams *all;
+    int host;         /* borrowed */
+    int outer, inner; /* the ends of its pipe; -1 for a stderr that shares stdout's */
+};
+
+struct streams {
+    struct stream each[STREAM_COUNT];
+    bool terminal, raw;
+    struct termios cooked;
+    int draining, drained; /* eventfds */
+    atomic_int outputs_left;
+};
+
+static bool is_same_file(int first, int second)
+{
+    struct stat a, b;
+    return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* Open to all, so that a container of another user can reopen it as /dev/stdout. */
+static int open_pipe(int *read_end, int *write_end)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -errno;
+    *read_end = ends[0];
+    *write_end = ends[1];
+    return or_errno(fchmod(ends[0], 0666));
+}
+
+static int open_input(struct stream *input, bool terminal)
+{
+    if (!terminal)
+        return open_pipe(&input->inner, &input->outer);
+    int pair[2];
+    int status = message_pair(pair);
+    if (status < 0)
+        return status;
+    input->outer = pair[0];
+    input->inner = pair[1];
+    return 0;
+}
+
+int streams_open(const struct sandbox_command *command, struct streams **out)
+{
+    CLEANUP(streams_freep) struct streams *streams = malloc(sizeof(*streams));
+    if (!streams)
+        return -ENOMEM;
+    *streams = (struct streams){.terminal = command->terminal, .draining = -1, .drained = -1};
+    struct stream *each = streams->each;
+    for (int i = 0; i < STREAM_COUNT; i++)
+        each[i] = (struct stream){streams, command->stdio[i], -1, -1};
+    int status = open_input(&each[0], command->terminal);
+    if (status == 0)
+        status = open_pipe(&each[1].outer, &each[1].inner);
+    /* One pipe keeps the order of what goes to one place. */
+    if (status == 0 && !is_same_file(each[1].host, each[2].host))
+        status = open_pipe(&each[2].outer, &each[2].inner);
+    if (status < 0)
+        return status;
+    streams_resize(streams); /* the first message, which the command waits for */
+    *out = TAKE(streams);
+    return 0;
+}
+
+void streams_inner_ends(const struct streams *streams, int ends[3])
+{
+    for (int i = 0; i < STREAM_COUNT; i++)
+        ends[i] = streams->each[streams->each[i].inner < 0 ? STDOUT_FILENO : i].inner;
+}
+
+void streams_free(struct streams *streams)
+{
+    for (int i = 0; i < STREAM_COUNT; i++) {
+        close_fd(&streams->each[i].outer);
+        close_fd(&streams->each[i].inner);
+    }
+    free(streams);
+}
+
+int streams_adopt(struct streams *streams, int keep)
+{
+    int kept[2 * STREAM_COUNT + 1] = {keep};
+    for (int i = 0; i < STREAM_COUNT; i++) {
+        kept[2 * i + 1] = streams->each[i].host;
+        kept[2 * i + 2] = streams->each[i].outer;
+    }
+    return io_close_others(kept, COUNT_OF(kept));
+}
+
+static int send_keys(const struct stream *input, struct keys_message *message, size_t count)
+{
+    (void)ioctl(input->host, TIOCGWINSZ, &message->window);
+    return message_send(input->outer, message, offsetof(struct keys_message, keys) + count, NULL, 0);
+}
+
+void streams_resize(const struct streams *streams)
+{
+    if (streams->terminal)
+        (void)send_keys(&streams->each[0], &(struct keys_message){0}, 0);
+}
+
+/* These two also work on a descriptor that another of its holders has made non-blocking. */
+static ssize_t read_patiently(int fd, void *bytes, size_t size)
+{
+    ssize_t got;
+    while ((got = read(fd, bytes, size)) < 0 && (errno == EAGAIN || errno == EINTR))
+        (void)poll(&(struct pollfd){fd, POLLIN, 0}, 1, -1);
+    return got;
+}
+
+static bool write_patiently(int fd, const char *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, bytes + done, size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN || errno == EINTR)
+            (void)poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else
+            return false;
+    }
+    return true;
+}
+
+static ssize_t copy_some(int from, int to)
+{
+    char bytes[COPY_BYTES];
+    ssize_t size = read_patiently(from, bytes, sizeof(bytes));
+    return size > 0 && write_patiently(to, bytes, (size_t)size) ? size : 0;
+}
+
+static void *copy_keys(void *argument)
+{
+    const struct stream *input = argument;
+    struct keys_message message = {0};
+    for (ssize_t count; (count = read_patiently(input->host, message.keys, sizeof(message.keys))) > 0;)
+        if (send_keys(input, &message, (size_t)count) < 0)
+            break;
+    (void)shutdown(input->outer, SHUT_WR);
+    return NULL;
+}
+
+static void *copy_input(void *argument)
+{
+    struct stream *input = argument;
+    while (copy_some(input->host, input->outer) > 0)
+        continue;
+    close_fd(&input->outer);
+    return NULL;
+}
+
+/* What the command left running may write on for ever, so the draining takes only what is there. */
+static void copy_until_drained(const struct stream *output)
+{
+    struct pollfd watched[] = {{output->outer, POLLIN, 0}, {output->all->draining, POLLIN, 0}};
+    while (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0 && !watched[1].revents)
+        if (copy_some(output->outer, output->host) == 0)
+            return;
+    int left = 0;
+    (void)ioctl(output->outer, FIONREAD, &left);
+    for (ssize_t copied = 1; left > 0 && copied > 0; left -= (int)copied)
+        copied = copy_some(output->outer, output->host);
+}
+
+/* Closing the pipe gives the command its SIGPIPE when the reader has gone. */
+static void *copy_output(void *argument)
+{
+    struct stream *output = argument;
+    copy_until_drained(output);
+    close_fd(&output->outer);
+    if (atomic_fetch_sub(&output->all->outputs_left, 1) == 1)
+        (void)eventfd_write(output->all->drained, 1);
+    return NULL;
+}
+
+/* A pty that was made for this command is nobody's yet. Only its session hears of resizes. */
+static int take_terminal(struct streams *streams)
+{
+    int fd = streams->each[0].host;
+    if (tcgetpgrp(fd) < 0 && (setsid() < 0 || ioctl(fd, TIOCSCTTY, 0) < 0))
+        return -errno;
+    if (tcgetattr(fd, &streams->cooked) < 0)
+        return -errno;
+    struct termios raw = streams->cooked;
+    cfmakeraw(&raw);
+    streams->raw = true;
+    streams_resize(streams);
+    return or_errno(tcsetattr(fd, TCSANOW, &raw));
+}
+
+int streams_begin(struct streams *streams)
+{
+    streams->draining = eventfd(0, EFD_CLOEXEC);
+    streams->drained = eventfd(0, EFD_CLOEXEC);
+    if (streams->draining < 0 || streams->drained < 0)
+        return -errno;
+    int status = streams->terminal ? take_terminal(streams) : 0;
+    int outputs = streams->each[2].outer < 0 ? 1 : 2;
+    atomic_store(&streams->outputs_left, outputs);
+    for (int i = 0; status == 0 && i <= outputs; i++) {
+        pthread_t thread;
+        status = -pthread_create(&thread, NULL,
+                                 i > 0               ? copy_output
+                                 : streams->terminal ? copy_keys
+                                                     : copy_input,
+                                 &streams->each[i]);
+    }
+    return status;
+}
+
+void streams_drain(const struct streams *streams)
+{
+    (void)eventfd_write(streams->draining, 1);
+}
+
+int streams_drained(const struct streams *streams)
+{
+    return streams->drained;
+}
+
+void streams_restore(const struct streams *streams)
+{
+    if (streams->raw)
+        (void)tcsetattr(streams->each[0].host, TCSANOW, &streams->cooked);
+}

@@ -1,0 +1,27 @@
+/* Other people's programs, such as busctl and podman: found on PATH, called by argv, with cordon's
+ * own environment. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Takes off this process's PATH what is relative or lies in `directory`, which a sandbox can write:
+ * with a venv active, it could leave a "podman" there for the next launch. */
+int tool_shun(const char *directory);
+
+/* Starts it in a session of its own, where the terminal's keys do not reach it, with no signal
+ * blocked or ignored, and with no descriptors but these three, of which -1 is /dev/null. */
+int tool_spawn(const char *const *argv, const int stdio[3], pid_t *pid, struct error *error);
+/* The exit code, or 128+N. -ETIMEDOUT if it took too long, and was killed. */
+int tool_wait(pid_t pid, int timeout_ms);
+/* The malloc'ed end of what was written to a memfd, without the last newline; NULL for no memory.
+ */
+char *tool_output(int fd);
+
+/* Runs it to its end, or kills it if it hangs. If it fails, the message is what it said. `input`
+ * may be -1, and `output` NULL. */
+int tool_run(const char *const *argv, int input, char **output, struct error *error);
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
