@@ -64,8 +64,7 @@ static int describe_signals(posix_spawnattr_t *attributes)
                                                     POSIX_SPAWN_SETSID);
 }
 
-int tool_spawn(const char *const *argv, const int stdio[3], pid_t *pid,
-               struct error *error)
+int tool_spawn(const char *const *argv, const int stdio[3], pid_t *pid, struct error *error)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;

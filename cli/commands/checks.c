@@ -8,7 +8,7 @@
 #include "cli/supervisor.h"
 #include "cli/supervisor/host_engine.h"
 #include "constraints/door.h"
-#include "launcher/limits/tool.h"
+#include "launcher/tool.h"
 
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -101,7 +101,7 @@ static int try_fusermount(struct error *finding)
     const char *program = host_engine_fusermount();
     if (!program)
         return error_set(finding, -ENOENT, "not installed; 'cordon mount' and containers need it");
-    int result = tool_run((const char *[]){program, "--version", NULL}, NULL, finding);
+    int result = tool_run((const char *[]){program, "--version", NULL}, -1, NULL, finding);
     return result < 0 ? result : PASS(finding, "%s runs", program);
 }
 

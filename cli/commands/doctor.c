@@ -2,7 +2,6 @@
 #include "cli/command.h"
 #include "cli/commands/checks.h"
 #include "cli/net/net.h"
-#include "cli/unlanded.h"
 
 struct report {
     json_t *checks; /* with --json, else NULL */
@@ -43,8 +42,7 @@ static int run(struct invocation *invocation, struct error *error)
         add_line(&report, check->name, passed ? "ok" : trouble, finding.message,
                  passed ? NULL : check->fix);
     }
-    if (net_doctor)
-        net_doctor(add_finding, &report);
+    net_doctor(add_finding, &report);
     if (report.incomplete)
         return error_no_memory(error);
     if (report.checks &&

@@ -14,7 +14,8 @@ static const struct program {
     const char *fix;
 } programs[] = {
     {WORDS("podman", "--version"), "for --engine podman, install podman and uidmap"},
-    {WORDS("docker", "version", "--format", "client {{.Client.Version}}, daemon {{.Server.Version}}"),
+    {WORDS("docker", "version", "--format",
+           "client {{.Client.Version}}, daemon {{.Server.Version}}"),
      "for --engine docker, install Docker and start its daemon, or set DOCKER_HOST"},
     {WORDS("crun", "--version"), "for --runtime crun, install crun"},
     {WORDS("runc", "--version"), "for --runtime runc, install runc"},
@@ -42,12 +43,12 @@ static void report_cgroups(net_reporter *report, void *context)
     struct error error;
     bool found = delegation_find(&place, &error) == 0;
     AUTO_FREE char *parent = place.parent;
-    AUTO_FREE char *detail =
-        found ? text_format("%s gives%s%s%s", parent ? parent : "systemd",
-                            place.controllers & CGROUP_MEMORY ? " --memory" : "",
-                            place.controllers & CGROUP_CPU ? " --cpus" : "",
-                            place.controllers & CGROUP_PIDS ? " --pids" : "")
-              : NULL;
+    AUTO_FREE char *detail = found
+                                 ? text_format("%s gives%s%s%s", parent ? parent : "systemd",
+                                               place.controllers & CGROUP_MEMORY ? " --memory" : "",
+                                               place.controllers & CGROUP_CPU ? " --cpus" : "",
+                                               place.controllers & CGROUP_PIDS ? " --pids" : "")
+                                 : NULL;
     const char *fix = NULL;
     char *advice = found ? NULL : strstr(error.message, "; ");
     if (advice) {
@@ -56,7 +57,8 @@ static void report_cgroups(net_reporter *report, void *context)
     } else if (found && place.controllers != (CGROUP_MEMORY | CGROUP_CPU | CGROUP_PIDS)) {
         fix = "for the others, add 'Delegate=memory cpu pids' to user@.service";
     }
-    report(context, &(struct net_finding){"cgroups", found, found ? detail ?: "" : error.message, fix});
+    report(context,
+           &(struct net_finding){"cgroups", found, found ? detail ?: "" : error.message, fix});
 }
 
 /* The working directory is the likely workspace, unless it is one that `run` would refuse. */

@@ -1,7 +1,6 @@
 #include "cli/net/net.h"
 
 #include "base/cleanup.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "launcher/net/relay.h"
 
@@ -167,8 +166,6 @@ static int take_port(struct route *route, struct published_port *port, struct er
     if (route->listener < 0)
         return error_system(error, route->listener, "cannot publish on port %u of the host",
                             port->host);
-    if (route->host == 0)
-        log_note("port %u is published at 127.0.0.1:%u", port->inside, port->host);
     return 0;
 }
 

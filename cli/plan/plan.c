@@ -5,6 +5,8 @@
 #include "cli/plan/mounts.h"
 #include "cli/supervisor/host_engine.h"
 #include "cli/unlanded.h"
+#include "launcher/limits/cgroup.h"
+#include "launcher/tool.h"
 
 struct mount *plan_find_mount(const struct plan *plan, const char *name)
 {
@@ -19,7 +21,7 @@ static int choose_engine(struct plan *plan, struct error *error)
     const struct options *options = plan->options;
     if (options_use_container(options)) {
         plan->engine = text_equal(options->engine, "podman") ? &podman_engine : &docker_engine;
-        return plan->engine ? 0 : error_set(error, -ENOSYS, "this build lacks that engine");
+        return 0;
     }
     const char *stray = options->image ? "image" : options->runtime ? "runtime" : "pull";
     if (options->image || options->runtime || options->pull)
@@ -42,14 +44,28 @@ static void apply_default_limits(struct plan *plan)
         limits->pids = DEFAULT_PIDS;
 }
 
+/* Engines and systemd are called through PATH. */
+static int shun_writable_places(const struct plan *plan)
+{
+    const struct sandbox_spec *spec = &plan->sandbox.spec;
+    if (plan->engine == &jail_engine && !cgroup_needed(&spec->limits, true))
+        return 0;
+    int result = 0;
+    ARRAY_FOR_EACH (mount, &plan->mounts)
+        if (result == 0 && mount->real_source && !mount->read_only)
+            result = tool_shun(mount->real_source);
+    ARRAY_FOR_EACH (bind, &spec->binds)
+        if (result == 0 && bind->writable)
+            result = tool_shun(bind->host);
+    return result;
+}
+
 static int plan_network(struct plan *plan, struct error *error)
 {
     struct options *options = plan->options;
     if (!options->agent_network && !options->allow_hosts.count && !options->publish.count &&
         !options->host_ports.count)
         return 0;
-    if (!net_plan || (options->agent_network && !agent_api_hosts))
-        return error_set(error, -ENOSYS, "this build has no proxy and no ports");
     int result =
         options->agent_network ? agent_api_hosts(options, &options->allow_hosts, error) : 0;
     if (result == 0)
@@ -77,6 +93,8 @@ static int plan_sandbox(struct plan *plan, struct error *error)
     if (result < 0)
         return result;
     apply_default_limits(plan);
+    if (shun_writable_places(plan) < 0)
+        return error_no_memory(error);
     if (git_add_user_settings)
         result = git_add_user_settings(&plan->sandbox.spec, plan->options->workspace, error);
     return result < 0 ? result : plan_network(plan, error);

@@ -78,7 +78,8 @@ static void add_inherited_limit(struct line *line, const char *name, __rlimit_re
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) == 0 && limit.rlim_max != RLIM_INFINITY)
-        add(line, "--ulimit=%s=%ju:%ju", name, (uintmax_t)limit.rlim_max, (uintmax_t)limit.rlim_max);
+        add(line, "--ulimit=%s=%ju:%ju", name, (uintmax_t)limit.rlim_max,
+            (uintmax_t)limit.rlim_max);
 }
 
 /* A rootless engine may fail on a limit whose controller it lacks, so it gets only those that were

@@ -13,7 +13,8 @@ struct attendant {
 #define ATTENDANT_INIT ((struct attendant){.channel = -1})
 
 /* Has init, at the other end of `control`, start the command. */
-int attendant_start(struct attendant *attendant, int control, const struct sandbox_command *command);
+int attendant_start(struct attendant *attendant, int control,
+                    const struct sandbox_command *command);
 int attendant_signal(const struct attendant *attendant, int number);
 /* The command's exit code. Frees the rest. */
 int attendant_finish(struct attendant *attendant);

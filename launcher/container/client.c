@@ -61,7 +61,8 @@ int client_remove_labelled(const struct client *client, const char *label, struc
     AUTO_FREE char *ids = NULL;
     if (!filter)
         return error_no_memory(error);
-    int status = tool_run(WORDS(client->program, "ps", "--all", "--quiet", filter), -1, &ids, error);
+    int status =
+        tool_run(WORDS(client->program, "ps", "--all", "--quiet", filter), -1, &ids, error);
     for (char *id, *rest = ids; status == 0 && (id = strsep(&rest, "\n"));)
         if (*id)
             status =

@@ -21,7 +21,7 @@
 #include <sys/socket.h>
 
 enum {
-    SLOW_START_MS = 5000,     /* after which the user is told what cordon waits for */
+    SLOW_START_MS = 5000,       /* after which the user is told what cordon waits for */
     REMOVAL_TIMEOUT_MS = 30000, /* for the engine to remove a container that has ended */
 };
 

@@ -66,7 +66,8 @@ int home_prepare(const struct client *client, const struct sandbox_spec *spec, s
     ARRAY_FOR_EACH (bind, &spec->binds) {
         struct stat source;
         if (status == 0 && stat(bind->host, &source) == 0)
-            status = prepare_place(client, spec, home, bind->inside, S_ISDIR(source.st_mode), error);
+            status =
+                prepare_place(client, spec, home, bind->inside, S_ISDIR(source.st_mode), error);
     }
     return status;
 }

@@ -38,7 +38,8 @@ static int init_lost(ssize_t size, struct error *error)
 static int ask(const struct setup *setup, struct setup_message *message, int enclosed,
                struct error *error)
 {
-    ssize_t size = message_send(setup->control, message, sizeof(*message), &enclosed, enclosed >= 0);
+    ssize_t size =
+        message_send(setup->control, message, sizeof(*message), &enclosed, enclosed >= 0);
     if (size == 0)
         size = message_receive(setup->control, message, sizeof(*message), NULL);
     if (size != sizeof(*message))
@@ -88,7 +89,8 @@ static int greet(struct setup *setup, struct peer *peer, struct error *error)
     ssize_t size = message_receive(setup->control, greeting, sizeof(*greeting), NULL);
     if (size < (ssize_t)offsetof(struct greeting, variables))
         return init_lost(size, error);
-    peer->has_own_kernel = strncmp(greeting->kernel.version, host.version, sizeof(host.version)) != 0;
+    peer->has_own_kernel =
+        strncmp(greeting->kernel.version, host.version, sizeof(host.version)) != 0;
     if (!greeting->is_first_process)
         return error_set(error, -EPERM, "%s gave the container no process namespace of its own",
                          setup->client->program);
@@ -107,10 +109,11 @@ static int prove_runtime(const struct setup *setup, const struct peer *peer, str
                          "runtimes",
                          client->program, runtime);
     if (!peer->has_own_kernel && peer->identity.uid != client->uid)
-        return error_set(error, -EPERM,
-                         "%s ran the container as the host's user %u, not %u; turn its remapping of "
-                         "users off",
-                         client->program, peer->identity.uid, client->uid);
+        return error_set(
+            error, -EPERM,
+            "%s ran the container as the host's user %u, not %u; turn its remapping of "
+            "users off",
+            client->program, peer->identity.uid, client->uid);
     if (client->is_podman || !runtime || runtime_is_gvisor(runtime))
         return 0;
     return client_confirm_runtime(client, setup->stage->name, runtime, error);
@@ -126,7 +129,8 @@ static bool is_mounted(const struct peer *peer, const char *point, const char *s
     bool ours = false;
     while (table && getmntent_r(table, &entry, line, sizeof(line)))
         if (text_equal(entry.mnt_dir, point))
-            ours = text_equal(entry.mnt_fsname, source) && text_equal(entry.mnt_type, "fuse.cordon");
+            ours =
+                text_equal(entry.mnt_fsname, source) && text_equal(entry.mnt_type, "fuse.cordon");
     return ours;
 }
 
@@ -144,11 +148,12 @@ static int prove_mount(const struct setup *setup, const struct peer *peer, size_
     if (seen.file_system == (peer->has_own_kernel ? V9FS_MAGIC : FUSE_SUPER_MAGIC) &&
         is_mounted(peer, seen.path, source))
         return 0;
-    return error_coded(error, -EXDEV, "mount_not_visible",
-                       "%s in the container is not cordon's mount, as %s does not see new mounts in "
-                       "%s; as root, run 'mount --make-rshared /', then restart the engine (for "
-                       "podman: 'podman system migrate')",
-                       inside, setup->client->program, setup->stage->path);
+    return error_coded(
+        error, -EXDEV, "mount_not_visible",
+        "%s in the container is not cordon's mount, as %s does not see new mounts in "
+        "%s; as root, run 'mount --make-rshared /', then restart the engine (for "
+        "podman: 'podman system migrate')",
+        inside, setup->client->program, setup->stage->path);
 }
 
 static int prove_limits(struct setup *setup, const struct peer *peer, struct error *error)

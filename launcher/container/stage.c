@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/xdg.h"
 #include "launcher/container/protocol.h"
 #include "launcher/tool.h"
@@ -213,8 +214,8 @@ static int mount_one(const struct stage *stage, const struct mounting *how, size
     AUTO_FREE char *point = stage_mount_point(stage, index);
     AUTO_FREE char *source = stage_mount_source(stage, index);
     AUTO_FREE char *options =
-        source ? text_format("default_permissions,nosuid,nodev,subtype=cordon,fsname=%s%s%s", source,
-                             read_only ? ",ro" : "", how->for_others ? ",allow_other" : "")
+        source ? text_format("default_permissions,nosuid,nodev,subtype=cordon,fsname=%s%s%s",
+                             source, read_only ? ",ro" : "", how->for_others ? ",allow_other" : "")
                : NULL;
     if (!point || !options)
         return error_no_memory(error);

@@ -110,7 +110,8 @@ int streams_adopt(struct streams *streams, int keep)
 static int send_keys(const struct stream *input, struct keys_message *message, size_t count)
 {
     (void)ioctl(input->host, TIOCGWINSZ, &message->window);
-    return message_send(input->outer, message, offsetof(struct keys_message, keys) + count, NULL, 0);
+    return message_send(input->outer, message, offsetof(struct keys_message, keys) + count, NULL,
+                        0);
 }
 
 void streams_resize(const struct streams *streams)
@@ -153,7 +154,8 @@ static void *copy_keys(void *argument)
 {
     const struct stream *input = argument;
     struct keys_message message = {0};
-    for (ssize_t count; (count = read_patiently(input->host, message.keys, sizeof(message.keys))) > 0;)
+    for (ssize_t count;
+         (count = read_patiently(input->host, message.keys, sizeof(message.keys))) > 0;)
         if (send_keys(input, &message, (size_t)count) < 0)
             break;
     (void)shutdown(input->outer, SHUT_WR);

@@ -20,10 +20,10 @@
 
 enum {
     NAME_DIGITS = 12,
-    MIN_MILLICPUS = 10,            /* the kernel's shortest quota is 1 ms */
-    MAX_MILLICPUS = 8192 * 1000,   /* the most CPUs that Linux can be built for */
-    MIN_MEMORY = 6 * 1024 * 1024,  /* Docker's floor; less is a size that lacks its unit */
-    MAX_PIDS = 4 * 1024 * 1024,    /* the most that pids.max takes */
+    MIN_MILLICPUS = 10,           /* the kernel's shortest quota is 1 ms */
+    MAX_MILLICPUS = 8192 * 1000,  /* the most CPUs that Linux can be built for */
+    MIN_MEMORY = 6 * 1024 * 1024, /* Docker's floor; less is a size that lacks its unit */
+    MAX_PIDS = 4 * 1024 * 1024,   /* the most that pids.max takes */
 };
 
 struct limits {
@@ -160,7 +160,8 @@ static unsigned controllers_for(const struct sandbox_limits *wanted, bool defaul
 
 static int check_range(const struct sandbox_limits *wanted, struct error *error)
 {
-    if (wanted->millicpus && (wanted->millicpus < MIN_MILLICPUS || wanted->millicpus > MAX_MILLICPUS))
+    if (wanted->millicpus &&
+        (wanted->millicpus < MIN_MILLICPUS || wanted->millicpus > MAX_MILLICPUS))
         return error_usage(error, "--cpus must be from 0.01 to %d, or 0 for no limit",
                            MAX_MILLICPUS / 1000);
     if (wanted->memory && wanted->memory < MIN_MEMORY)

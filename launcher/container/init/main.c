@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "launcher/container/init/bridge.h"
-#include "launcher/container/init/pty.h"
+#include "launcher/container/init/console.h"
 #include "launcher/container/protocol.h"
 #include "launcher/jail/command.h"
 #include "launcher/jail/execs.h"
@@ -181,12 +181,14 @@ static int answer_events(struct init *init)
 {
     const int fixed[WATCH_EXECS] = {init->control, init->signals, init->factory};
     size_t count = WATCH_EXECS + init->execs.running.count;
-    if (array_reserve(&init->watched.items, &init->watched.capacity, count, sizeof(struct pollfd)) < 0)
+    if (array_reserve(&init->watched.items, &init->watched.capacity, count, sizeof(struct pollfd)) <
+        0)
         return -ENOMEM;
     struct pollfd *watched = init->watched.items;
     for (size_t i = 0; i < count; i++)
         watched[i] = (struct pollfd){
-            i < WATCH_EXECS ? fixed[i] : init->execs.running.items[i - WATCH_EXECS].channel, POLLIN, 0};
+            i < WATCH_EXECS ? fixed[i] : init->execs.running.items[i - WATCH_EXECS].channel, POLLIN,
+            0};
     if (TEMP_FAILURE_RETRY(poll(watched, count, -1)) < 0)
         return -errno;
     while (count-- > WATCH_EXECS)
@@ -202,7 +204,7 @@ static int answer_events(struct init *init)
 int main(int argc, char **argv)
 {
     if (argc > 2 && text_equal(argv[1], INIT_TERMINAL_VERB))
-        pty_run(argv + 2);
+        console_run(argv + 2);
     /* The engine's mounts say what may be written, and its cgroup holds the limits. */
     static const struct sandbox_spec spec;
     struct step root = {.flags = STEP_WRITABLE, .mount = open("/", O_PATH | O_CLOEXEC)};

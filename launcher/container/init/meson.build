@@ -11,7 +11,7 @@ foreach name : [
 endforeach
 
 executable(
-  'cordon-init', 'bridge.c', 'main.c', 'pty.c', shared, syscall_filters,
+  'cordon-init', 'bridge.c', 'console.c', 'main.c', shared, syscall_filters,
   include_directories: root,
   dependencies: threads,
   link_args: '-static',

@@ -1,4 +1,4 @@
-#include "launcher/container/init/pty.h"
+#include "launcher/container/init/console.h"
 
 #include "base/cleanup.h"
 #include "base/io.h"
@@ -118,7 +118,7 @@ static _Noreturn void serve(struct session *session)
 }
 
 /* The slave stays open here, so that the master never reports a hang-up. */
-void pty_run(char *const *argv)
+void console_run(char *const *argv)
 {
     struct session session = {0};
     int slave;

@@ -4,4 +4,4 @@
 
 /* Reads struct keys_message from stdin, writes the screen to stdout, passes signals on, and exits
  * with the command's code. */
-_Noreturn void pty_run(char *const *argv);
+_Noreturn void console_run(char *const *argv);
