@@ -109,12 +109,21 @@ static ssize_t copy_through(struct flow *flow, int from, int to)
     ssize_t received = recv(from, bytes, next_size(flow, sizeof(bytes)), MSG_PEEK);
     if (received <= 0)
         return after_no_bytes(flow, received, to);
+    const char *line_end = flow->second_line ? memchr(bytes, '\n', (size_t)received) : NULL;
+    if (line_end)
+        received = line_end + 1 - bytes;
     ssize_t sent = progress(send(to, bytes, (size_t)received, MSG_NOSIGNAL));
     flow->blocked = sent < received;
     if (sent <= 0)
         return sent;
     flow->allowance -= (size_t)sent;
-    return recv(from, bytes, (size_t)sent, 0) == sent ? sent : -EIO;
+    if (recv(from, bytes, (size_t)sent, 0) != sent)
+        return -EIO;
+    if (!line_end || flow->blocked)
+        return sent;
+    flow->preface = strdup(TAKE(flow->second_line));
+    flow->blocked = true;
+    return flow->preface ? sent : -ENOMEM;
 }
 
 static ssize_t discard(struct flow *flow, int from, int to)
@@ -135,7 +144,7 @@ ssize_t flow_advance(struct flow *flow, struct pipe_pool *pool, int from, int to
     flow->blocked = false;
     if (flow->allowance == 0)
         return discard(flow, from, to);
-    flow->pipe = take_pipe(pool);
+    flow->pipe = flow->second_line ? NULL : take_pipe(pool);
     return flow->pipe ? splice_through(flow, from, to) : copy_through(flow, from, to);
 }
 

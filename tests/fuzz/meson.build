@@ -2,7 +2,9 @@
 fuzzers = {
   'config': [cli_options_dep],
   'mountinfo': [cli_reach_dep],
+  'hosts': [launcher_dep],
   'path': [constraints_dep],
+  'proxy_request': [launcher_dep],
   'rules': [constraints_dep],
 }
 

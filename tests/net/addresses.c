@@ -1,0 +1,137 @@
+/* The proxy's rules, as pure functions: nothing here resolves or connects. */
+#include "base/cleanup.h"
+#include "launcher/net/allowlist.h"
+#include "tests/support/harness.h"
+
+#include <string.h>
+
+SUITE(addresses);
+
+static struct allowlist allowing(const char *const *entries)
+{
+    struct allowlist list = {0};
+    struct error error;
+    for (; *entries; entries++)
+        cr_assert_eq(allowlist_add(&list, *entries, &error), 0, "%s", error.message);
+    keep(list.entries.items);
+    return list;
+}
+
+static bool admits(const char *entry, const char *target)
+{
+    struct allowlist list = allowing(ARGV(entry));
+    struct endpoint endpoint;
+    return endpoint_parse(target, strlen(target), &endpoint) && allowlist_admits(&list, &endpoint);
+}
+
+static struct address address_of(const char *text)
+{
+    struct address address;
+    cr_assert(address_parse(text, &address), "%s", text);
+    return address;
+}
+
+Test(addresses, names_match_on_label_boundaries)
+{
+    cr_assert(admits("example.test", "example.test:443"));
+    cr_assert(admits("example.test", "a.b.example.test:80"));
+    cr_assert_not(admits("example.test", "badexample.test:443"));
+    cr_assert_not(admits("example.test", "example.test.other.test:443"));
+    cr_assert_not(admits("api.example.test", "example.test:443"));
+    cr_assert_not(admits("example.test", ".example.test:443"));
+    cr_assert_not(admits("example.test", "example.test@other.test:443"));
+    cr_assert_not(admits("example.test", "other.test#.example.test:443"));
+}
+
+Test(addresses, case_and_a_trailing_dot_do_not_matter)
+{
+    cr_assert(admits("Example.TEST.", "API.example.test:443"));
+    cr_assert(admits("example.test", "EXAMPLE.test.:443"));
+    cr_assert_not(admits("example.test", "example.test..:443"));
+}
+
+Test(addresses, ports_default_to_80_and_443)
+{
+    cr_assert_not(admits("example.test", "example.test:22"));
+    cr_assert(admits("example.test:22", "git.example.test:22"));
+    cr_assert_not(admits("example.test:22", "example.test:443"));
+    cr_assert_not(admits("example.test", "example.test:65979")); /* 443 in 16 bits */
+}
+
+Test(addresses, an_address_matches_only_itself)
+{
+    cr_assert(admits("127.0.0.1:8", "127.0.0.1:8"));
+    cr_assert(admits("127.0.0.1:8", "[::ffff:127.0.0.1]:8"));
+    cr_assert(admits("[::1]:8", "[0:0::0001]:8"));
+    cr_assert_not(admits("127.0.0.1:8", "127.0.0.2:8"));
+    cr_assert_not(admits("127.0.0.1:8", "a.127.0.0.1:8"));
+    cr_assert_not(admits("127.0.0.1:8", "localhost:8"));
+}
+
+Test(addresses, other_spellings_of_an_address_are_no_names)
+{
+    const char *const odd[] = {"127.1", "2130706433", "0x7f.1", "0177.0.0.1", "[a.test]", "[::1%lo]"};
+    struct endpoint endpoint;
+    for (size_t i = 0; i < COUNT_OF(odd); i++)
+        cr_assert_not(endpoint_parse(odd[i], strlen(odd[i]), &endpoint), "%s", odd[i]);
+}
+
+Test(addresses, a_name_may_lead_only_to_the_internet)
+{
+    const char *const special[][2] = {
+        {"127.0.0.1", "loopback"},     {"127.255.255.254", "loopback"},
+        {"0.0.0.0", "loopback"},       {"::", "loopback"},
+        {"::1", "loopback"},           {"::ffff:127.0.0.1", "loopback"},
+        {"10.255.0.1", "private"},     {"172.16.0.0", "private"},
+        {"172.31.255.255", "private"}, {"192.168.1.1", "private"},
+        {"100.64.0.1", "private"},     {"fd12::1", "private"},
+        {"169.254.1.1", "link-local"}, {"fe80::1", "link-local"},
+        {"64:ff9b::a00:1", "private"}, {"2002:a9fe:101::", "link-local"},
+        {"224.0.0.1", "multicast"},    {"255.255.255.255", "reserved"},
+        {"::127.0.0.1", "reserved"},   {"fec0::1", "reserved"},
+        {"64:ff9b:1::1", "reserved"},
+    };
+    const char *const public[] = {"172.15.255.255", "172.32.0.0",  "100.128.0.0",
+                                  "203.0.113.7",    "2001:db8::1", "64:ff9b::cb00:7107"};
+    struct allowlist list = allowing(ARGV("example.test"));
+    for (size_t i = 0; i < COUNT_OF(special); i++) {
+        struct address address = address_of(special[i][0]);
+        cr_assert_str_eq(address_special_use(&address) ?: "", special[i][1], "%s", special[i][0]);
+        cr_assert_not(allowlist_admits_resolved(&list, &address, 443));
+    }
+    for (size_t i = 0; i < COUNT_OF(public); i++) {
+        struct address address = address_of(public[i]);
+        cr_assert(allowlist_admits_resolved(&list, &address, 443), "%s", public[i]);
+    }
+}
+
+Test(addresses, a_private_address_can_be_allowed_with_its_port)
+{
+    struct allowlist list = allowing(ARGV("wiki.test:8080", "10.0.0.5:8080"));
+    struct address allowed = address_of("10.0.0.5"), neighbour = address_of("10.0.0.6");
+    cr_assert(allowlist_admits_resolved(&list, &allowed, 8080));
+    cr_assert_not(allowlist_admits_resolved(&list, &allowed, 443));
+    cr_assert_not(allowlist_admits_resolved(&list, &neighbour, 8080));
+}
+
+Test(addresses, names_are_as_long_as_dns_allows)
+{
+    const char *label = format("a%062d", 0);
+    const char *longest = format("%s.%s.%s.%.61s", label, label, label, label);
+    cr_assert(admits(longest, format("%s.:443", longest)));
+    struct endpoint endpoint;
+    cr_assert_not(endpoint_parse(format("%sa", longest), HOST_NAME_LIMIT + 1, &endpoint));
+    cr_assert_not(endpoint_parse(format("%sa", label), strlen(label) + 1, &endpoint));
+}
+
+Test(addresses, a_bad_entry_gets_advice)
+{
+    const char *const cases[][2] = {
+        {"https://example.test/", "not a URL"}, {"*.example.test", "covers its subdomains"},
+        {"a.test,b.test", "one host for each"}, {"b\xc3\xbc" "cher.test", "xn--"},
+        {"example.test:0", "1 to 65535"},       {"10.0.0.0/8", "a name or an address"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_fails(cordon("run", "--allow-host", cases[i][0], "touch", "ran"), 125, cases[i][1]);
+    cr_assert_not(exists("ran"));
+}

@@ -1,0 +1,193 @@
+/* --allow-host, from inside a sandbox. */
+#include "launcher/net/connection.h"
+#include "launcher/net/request.h"
+#include "tests/net/support.h"
+
+#include <signal.h>
+#include <string.h>
+
+SUITE(proxy);
+
+#define CLIENT "/usr/bin/python3 client.py "
+
+Test(proxy, the_variables_name_it)
+{
+    assert_prints(inside("echo $HTTP_PROXY $http_proxy $HTTPS_PROXY $https_proxy $NO_PROXY $no_proxy",
+                         "--allow-host", SERVER_ADDRESS),
+                  "http://127.0.0.1:3128 http://127.0.0.1:3128 http://127.0.0.1:3128 "
+                  "http://127.0.0.1:3128 localhost,127.0.0.1,::1 localhost,127.0.0.1,::1\n");
+    assert_prints(inside("echo $http_proxy", "--allow-host", SERVER_ADDRESS, "--publish", "3128"),
+                  "http://127.0.0.1:3129\n");
+}
+
+Test(proxy, it_is_the_only_way_out)
+{
+    write_file("page", "hello\n");
+    struct server server = server_start("http");
+    const char *direct = format("curl -sS --noproxy '*' http://%s/page", server.endpoint);
+    assert_status(inside(direct), 7);
+    assert_status(inside(direct, "--allow-host", server.endpoint), 7);
+    cr_assert_str_empty(server_log(server));
+    assert_prints(
+        inside(format("curl -sS http://%s/page", server.endpoint), "--allow-host", server.endpoint),
+        "hello\n");
+}
+
+Test(proxy, a_refusal_is_answered_logged_and_summarised)
+{
+    struct server allowed = server_start("http"), other = server_start("http");
+    const char *flag = format("--allow-host %s", other.endpoint);
+    const char *const requests[] = {format("CONNECT %s HTTP/1.1\r\n\r\n", other.endpoint),
+                                    format("GET http://%s/ HTTP/1.1\r\nHost: %s\r\n\r\n",
+                                           other.endpoint, allowed.endpoint)};
+    for (size_t i = 0; i < 2; i++) {
+        struct result answer = ask_proxy(requests[i], "--allow-host", allowed.endpoint);
+        assert_contains(answer.out, "HTTP/1.1 403 ");
+        assert_contains(answer.out, flag);
+        assert_contains(answer.err, flag);
+        const char *log = cordon("audit", "--json").out;
+        assert_contains(log, "network");
+        assert_contains(log, other.endpoint);
+    }
+    cr_assert_str_empty(server_log(other));
+    cr_assert_str_empty(server_log(allowed));
+}
+
+Test(proxy, a_name_does_not_lead_to_loopback_unless_that_is_allowed_too)
+{
+    write_file("page", "hello\n");
+    struct server server = server_at("http", "127.0.0.1");
+    const char *name = format("localhost:%s", server.port);
+    const char *request = format("GET http://%s/page HTTP/1.1\r\n\r\n", name);
+    struct result refused = ask_proxy(request, "--allow-host", name);
+    assert_contains(refused.out, "HTTP/1.1 403 ");
+    assert_contains(refused.out, "loopback address");
+    cr_assert_str_empty(server_log(server));
+    assert_contains(ask_proxy(request, "--allow-host", name, "--allow-host", server.endpoint).out,
+                    "\r\n\r\nhello\n");
+}
+
+Test(proxy, a_server_that_is_down_is_a_bad_gateway)
+{
+    struct server server = server_start("echo");
+    assert_works(kill(server.child.pid, SIGKILL));
+    finish(server.child);
+    struct result answer = ask_proxy(format("CONNECT %s HTTP/1.1\r\n\r\n", server.endpoint),
+                                     "--allow-host", server.endpoint);
+    assert_contains(answer.out, "HTTP/1.1 502 ");
+    assert_contains(answer.out, "Connection refused");
+}
+
+Test(proxy, the_client_is_told_that_a_plain_connection_serves_one_request)
+{
+    write_file("page", "hello\n");
+    struct server server = server_start("http");
+    assert_contains(ask_proxy(format("GET http://%s/page HTTP/1.1\r\n\r\n", server.endpoint),
+                              "--allow-host", server.endpoint)
+                        .out,
+                    "HTTP/1.1 200 OK\r\nConnection: close\r\nServer: ");
+}
+
+Test(proxy, bytes_sent_with_the_head_are_kept)
+{
+    struct server server = server_start("echo");
+    assert_prints(ask_proxy(format("CONNECT %s HTTP/1.1\r\n\r\nearly ", server.endpoint),
+                            "--allow-host", server.endpoint),
+                  "HTTP/1.1 200 Connection established\r\n\r\nearly bye");
+    assert_prints(
+        inside(format(CLIENT "dribble %s", server.endpoint), "--allow-host", server.endpoint),
+        "200\n");
+}
+
+Test(proxy, a_malformed_request_is_dropped)
+{
+    struct server server = server_start("http");
+    const char *allow = server.endpoint;
+    assert_contains(ask_proxy("\x16\x03\x01 hello\r\n\r\n", "--allow-host", allow).out, " 400 ");
+    assert_contains(
+        ask_proxy(format("GET https://%s/ HTTP/1.1\r\n\r\n", allow), "--allow-host", allow).out,
+        "use CONNECT");
+    assert_prints(ask_proxy(format("GET http://%s/ HTTP/1.1\r\n", allow), "--allow-host", allow), "");
+    cr_assert_str_empty(server_log(server));
+}
+
+Test(proxy, a_head_has_a_limit)
+{
+    struct server server = server_start("echo");
+    const char *start = format("CONNECT %s HTTP/1.1\r\nA: ", server.endpoint);
+    int room = REQUEST_HEAD_LIMIT - (int)strlen(start) - 4;
+    for (int over = 0; over < 2; over++)
+        assert_contains(ask_proxy(format("%s%0*d\r\n\r\n", start, room + over, 0), "--allow-host",
+                                  server.endpoint)
+                            .out,
+                        over ? "HTTP/1.1 431 " : "HTTP/1.1 200 ");
+}
+
+Test(proxy, stalled_requests_hold_up_nobody_and_time_out)
+{
+    copy_programs();
+    struct server server = server_start("echo");
+    assert_prints(inside(format(CLIENT "stall %s %d", server.endpoint, CONNECTION_LIMIT + 10),
+                         "--allow-host", server.endpoint),
+                  "408\n");
+}
+
+Test(proxy, slow_readers_each_get_their_own_bytes)
+{
+    copy_programs();
+    struct server server = server_start("echo");
+    assert_ok(inside(format(CLIENT "echo %s %d 6000000", server.endpoint, PIPE_POOL_SIZE + 4),
+                     "--allow-host", server.endpoint));
+}
+
+static const char *relay_of(struct child sandbox)
+{
+    const char *pid = host("pgrep", "-P", format("%d", sandbox.pid), "cordon-relay").out;
+    cr_assert_str_not_empty(pid);
+    return format("/proc/%ld", strtol(pid, NULL, 10));
+}
+
+Test(proxy, connections_have_a_limit_and_cost_little)
+{
+    copy_programs();
+    struct server server = server_start("echo");
+    struct child sandbox = start_inside(format(CLIENT "hold %s %d", server.endpoint, CONNECTION_LIMIT),
+                                        "--allow-host", server.endpoint);
+    await_output(sandbox, "holding");
+#ifndef __SANITIZE_ADDRESS__
+    const char *status = read_file(format("%s/status", relay_of(sandbox)));
+    cr_assert_lt(strtol(strstr(status, "VmHWM:") + strlen("VmHWM:"), NULL, 10), 16 * 1024);
+#endif
+    assert_prints(finish(sandbox), "holding\nfull\n");
+}
+
+Test(proxy, the_relay_is_confined_and_ends_with_a_killed_supervisor)
+{
+    struct child sandbox = start_inside("echo ready; cat", "--allow-host", SERVER_ADDRESS);
+    await_output(sandbox, "ready");
+    const char *relay = relay_of(sandbox);
+    assert_contains(read_file(format("%s/status", relay)), "NoNewPrivs:\t1\nSeccomp:\t2");
+    assert_works(kill(sandbox.pid, SIGKILL));
+    assert_eventually(!contains(host("cat", format("%s/stat", relay)).out, ") S "));
+}
+
+Test(proxy, it_cannot_be_combined_with_the_whole_network)
+{
+    const char *const flags[][2] = {
+        {"--allow-host", SERVER_ADDRESS}, {"--publish", "80"}, {"--host-port", "80"}};
+    for (size_t i = 0; i < 3; i++)
+        assert_fails(inside("touch ran", "--network", flags[i][0], flags[i][1]), 125,
+                     format("%s cannot be enforced with --network", flags[i][0]));
+    cr_assert_not(exists("ran"));
+}
+
+Test(proxy, an_agent_gets_its_own_hosts)
+{
+    write_file(scratch("bin/claude"), "#!/bin/sh\n");
+    assert_ok(host("chmod", "+x", scratch("bin/claude")));
+    struct result plan = cordon("run", "--dry-run", "--agent-network", scratch("bin/claude"));
+    assert_ok(plan);
+    assert_contains(plan.out, "api.anthropic.com");
+    assert_lacks(plan.out, "api.openai.com");
+    assert_fails(cordon("run", "--agent-network", "true"), 125, "--allow-host");
+}

@@ -1,0 +1,25 @@
+/* The tests' own servers, all on loopback: see servers.py. */
+#pragma once
+
+#include "tests/support/harness.h"
+
+/* Not 127.0.0.1, which clients inside take for the sandbox's own loopback. */
+#define SERVER_ADDRESS "127.0.0.2"
+
+struct server {
+    struct child child;
+    const char *port, *endpoint; /* "PORT", "ADDRESS:PORT" */
+};
+
+struct server server_at(const char *kind, const char *address);
+#define server_start(kind) server_at(kind, SERVER_ADDRESS)
+/* The request heads that it has received. */
+const char *server_log(struct server server);
+
+/* Puts the Python programs in the workspace, where a sandbox can run them. */
+void copy_programs(void);
+/* Sends these bytes to the proxy of a sandbox with these flags, and gives what came back. */
+struct result ask_proxy_argv(const char *const *request_then_flags);
+#define ask_proxy(...) ask_proxy_argv(ARGV(__VA_ARGS__))
+/* The host's port that a sandbox has announced. */
+const char *published_port(struct child sandbox);
