@@ -2,8 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "launcher/container/pipes.h"
 #include "launcher/container/protocol.h"
-#include "launcher/container/streams.h"
 #include "launcher/jail/execs.h"
 #include "launcher/tool.h"
 
@@ -22,7 +22,7 @@ bool attendant_has_terminal(void)
 }
 
 struct errand {
-    struct streams *streams;
+    struct pipes *pipes;
     int channel, signals;
     int exit_code; /* -1 while the command runs */
     bool hurried;
@@ -35,7 +35,7 @@ static void take_signal(struct errand *errand)
     if (read(errand->signals, &info, sizeof(info)) != sizeof(info))
         return;
     if (info.ssi_signo == SIGWINCH)
-        streams_resize(errand->streams);
+        pipes_resize(errand->pipes);
     else if (info.ssi_signo == HURRY_SIGNAL || errand->exit_code >= 0)
         errand->hurried = true;
     else if (info.ssi_code == SI_KERNEL)
@@ -48,7 +48,7 @@ static void take_exit_code(struct errand *errand)
     struct jail_message last;
     errand->exit_code =
         jail_receive(errand->channel, &last, NULL) < 0 ? 128 + SIGKILL : last.value & 0xff;
-    streams_drain(errand->streams);
+    pipes_drain(errand->pipes);
 }
 
 static int attend(struct errand *errand)
@@ -57,7 +57,7 @@ static int attend(struct errand *errand)
         bool running = errand->exit_code < 0;
         struct pollfd watched[] = {
             {errand->signals, POLLIN, 0},
-            {running ? errand->channel : streams_drained(errand->streams), POLLIN, 0},
+            {running ? errand->channel : pipes_drained(errand->pipes), POLLIN, 0},
         };
         int ready = TEMP_FAILURE_RETRY(poll(watched, 2, errand->hurried ? HURRY_MS : -1));
         if (ready <= 0 || (!running && watched[1].revents))
@@ -85,27 +85,27 @@ static int watch_signals(void)
     return or_errno(signalfd(-1, &set, SFD_CLOEXEC));
 }
 
-static _Noreturn void run_attendant(struct streams *streams, int channel)
+static _Noreturn void run_attendant(struct pipes *pipes, int channel)
 {
-    struct errand errand = {.streams = streams, .channel = channel, .exit_code = -1};
+    struct errand errand = {.pipes = pipes, .channel = channel, .exit_code = -1};
     int exit_code = EXIT_CORDON_FAILED;
-    if (prctl(PR_SET_NAME, "cordon-streams") == 0 && streams_adopt(streams, channel) == 0 &&
-        (errand.signals = watch_signals()) >= 0 && streams_begin(streams) == 0)
+    if (prctl(PR_SET_NAME, "cordon-streams") == 0 && pipes_adopt(pipes, channel) == 0 &&
+        (errand.signals = watch_signals()) >= 0 && pipes_begin(pipes) == 0)
         exit_code = attend(&errand);
-    streams_restore(streams);
+    pipes_restore(pipes);
     _exit(exit_code);
 }
 
 /* Returns the channel. */
 static int request_command(int control, const struct sandbox_command *command,
-                           const struct streams *streams)
+                           const struct pipes *pipes)
 {
     AUTO_STRINGS struct strings argv = {0};
     if ((command->terminal && strings_add_all(&argv, WORDS(INIT_INSIDE, INIT_TERMINAL_VERB)) < 0) ||
         strings_add_all(&argv, (const char *const *)command->argv) < 0)
         return -ENOMEM;
     struct sandbox_command inside = {argv.items, command->environment, command->cwd};
-    streams_inner_ends(streams, inside.stdio);
+    pipes_inner_ends(pipes, inside.stdio);
     AUTO_CLOSE int channel = execs_request(control, &inside);
     struct jail_message answer;
     int status = channel < 0 ? channel : jail_receive(channel, &answer, NULL);
@@ -118,11 +118,11 @@ static int request_command(int control, const struct sandbox_command *command,
 
 int attendant_start(struct attendant *attendant, int control, const struct sandbox_command *command)
 {
-    CLEANUP(streams_freep) struct streams *streams = NULL;
-    int status = streams_open(command, &streams);
+    CLEANUP(pipes_freep) struct pipes *pipes = NULL;
+    int status = pipes_open(command, &pipes);
     if (status < 0)
         return status;
-    attendant->channel = request_command(control, command, streams);
+    attendant->channel = request_command(control, command, pipes);
     if (attendant->channel < 0)
         return attendant->channel;
     /* Blocked from birth, as it could come at once. */
@@ -132,7 +132,7 @@ int attendant_start(struct attendant *attendant, int control, const struct sandb
     sigprocmask(SIG_BLOCK, &hurry, &before);
     attendant->pid = or_errno(fork());
     if (attendant->pid == 0)
-        run_attendant(streams, attendant->channel);
+        run_attendant(pipes, attendant->channel);
     sigprocmask(SIG_SETMASK, &before, NULL);
     if (attendant->pid > 0)
         return 0;

@@ -4,8 +4,8 @@ launcher_sources += files(
   'client.c',
   'engine.c',
   'home.c',
+  'pipes.c',
   'setup.c',
   'stage.c',
-  'streams.c',
 )
 subdir('init')

@@ -24,7 +24,7 @@ struct flow {
     char *preface; /* owned; sent before anything else */
     size_t preface_sent;
     const char *second_line; /* static; put in after the sender's first line */
-    uint64_t allowance; /* bytes that may still pass; what follows them is discarded */
+    uint64_t allowance;      /* bytes that may still pass; what follows them is discarded */
     struct splice_pipe *pipe;
     size_t piped;
     bool blocked; /* it waits for the receiver, not the sender */

@@ -127,7 +127,8 @@ static int prepare_flows(struct connection *connection, const struct request *re
         return connection->to_client.preface ? 0 : -ENOMEM;
     }
     bool to_proxy = handshake->via && !handshake->asks_for_tunnel;
-    /* Not every server says so itself, and a client that reuses the connection would lose a request. */
+    /* Not every server says so itself, and a client that reuses the connection would lose a
+     * request. */
     if (!request->upgrade)
         connection->to_client.second_line = "Connection: close\r\n";
     if (!request->open_ended)

@@ -70,7 +70,8 @@ Test(addresses, an_address_matches_only_itself)
 
 Test(addresses, other_spellings_of_an_address_are_no_names)
 {
-    const char *const odd[] = {"127.1", "2130706433", "0x7f.1", "0177.0.0.1", "[a.test]", "[::1%lo]"};
+    const char *const odd[] = {"127.1",      "2130706433", "0x7f.1",
+                               "0177.0.0.1", "[a.test]",   "[::1%lo]"};
     struct endpoint endpoint;
     for (size_t i = 0; i < COUNT_OF(odd); i++)
         cr_assert_not(endpoint_parse(odd[i], strlen(odd[i]), &endpoint), "%s", odd[i]);
@@ -127,9 +128,14 @@ Test(addresses, names_are_as_long_as_dns_allows)
 Test(addresses, a_bad_entry_gets_advice)
 {
     const char *const cases[][2] = {
-        {"https://example.test/", "not a URL"}, {"*.example.test", "covers its subdomains"},
-        {"a.test,b.test", "one host for each"}, {"b\xc3\xbc" "cher.test", "xn--"},
-        {"example.test:0", "1 to 65535"},       {"10.0.0.0/8", "a name or an address"},
+        {"https://example.test/", "not a URL"},
+        {"*.example.test", "covers its subdomains"},
+        {"a.test,b.test", "one host for each"},
+        {"b\xc3\xbc"
+         "cher.test",
+         "xn--"},
+        {"example.test:0", "1 to 65535"},
+        {"10.0.0.0/8", "a name or an address"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_fails(cordon("run", "--allow-host", cases[i][0], "touch", "ran"), 125, cases[i][1]);

@@ -36,23 +36,26 @@ Test(clients, curl_downloads_and_uploads)
 
 Test(clients, git_clones)
 {
-    assert_ok(shell("git init -q source; cd source; echo hello >file; git add .; git commit -qm one;"
-                    "git clone -q --bare . ../served; git -C ../served update-server-info"));
+    assert_ok(
+        shell("git init -q source; cd source; echo hello >file; git add .; git commit -qm one;"
+              "git clone -q --bare . ../served; git -C ../served update-server-info"));
     assert_fetches("GIT_SSL_CAINFO=$CERT git clone -q $URL/served copy; cat copy/file", "hello\n");
 }
 
 Test(clients, pip_installs)
 {
     write_file("wheel/hello.py", "print('hello')\n");
-    write_file("wheel/hello-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: hello\nVersion: 1\n");
+    write_file("wheel/hello-1.dist-info/METADATA",
+               "Metadata-Version: 2.1\nName: hello\nVersion: 1\n");
     write_file("wheel/hello-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n");
     write_file("wheel/hello-1.dist-info/RECORD", "");
     assert_ok(shell("mkdir -p simple/hello; cd wheel;"
                     "python3 -m zipfile -c ../simple/hello/hello-1-py3-none-any.whl *"));
-    assert_fetches("PIP_CONFIG_FILE=/dev/null /usr/bin/python3 -m pip -q --disable-pip-version-check "
-                   "--retries 0 --cert $CERT install --index-url $URL/simple --target lib hello;"
-                   "/usr/bin/python3 lib/hello.py",
-                   "hello\n");
+    assert_fetches(
+        "PIP_CONFIG_FILE=/dev/null /usr/bin/python3 -m pip -q --disable-pip-version-check "
+        "--retries 0 --cert $CERT install --index-url $URL/simple --target lib hello;"
+        "/usr/bin/python3 lib/hello.py",
+        "hello\n");
 }
 
 Test(clients, npm_installs)

@@ -8,8 +8,8 @@ SUITE(ports);
 static struct child serve_inside(const char *kind, const char *address, const char *publish)
 {
     copy_programs();
-    struct child sandbox = start_inside(format(PYTHON " servers.py %s %s 8000 & cat", kind, address),
-                                        "--publish", publish);
+    struct child sandbox = start_inside(
+        format(PYTHON " servers.py %s %s 8000 & cat", kind, address), "--publish", publish);
     await_output(sandbox, "port 8000 is open");
     return sandbox;
 }
@@ -63,17 +63,19 @@ Test(ports, a_port_in_use_stops_the_launch_and_is_free_after_its_run)
                  format("port %s of the host is in use", port));
     cr_assert_not(exists("ran"));
     assert_ok(finish(first));
-    cr_assert_str_eq(published_port(serve_inside("echo", "127.0.0.1", format("%s:8000", port))), port);
+    cr_assert_str_eq(published_port(serve_inside("echo", "127.0.0.1", format("%s:8000", port))),
+                     port);
 }
 
 Test(ports, a_host_port_comes_inside_and_its_neighbour_does_not)
 {
     write_file("page", "hello\n");
     struct server brought = server_at("http", "127.0.0.1"), other = server_at("http", "127.0.0.1");
-    struct result got = inside(format("for host in 127.0.0.1 localhost [::1]; do "
-                                      "curl -gsS http://$host:%s/page; done; curl -sS http://%s/page",
-                                      brought.port, other.endpoint),
-                               "--host-port", brought.port);
+    struct result got =
+        inside(format("for host in 127.0.0.1 localhost [::1]; do "
+                      "curl -gsS http://$host:%s/page; done; curl -sS http://%s/page",
+                      brought.port, other.endpoint),
+               "--host-port", brought.port);
     assert_status(got, 7);
     cr_assert_str_eq(got.out, "hello\nhello\nhello\n");
     cr_assert_str_empty(server_log(other));

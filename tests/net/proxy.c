@@ -12,10 +12,11 @@ SUITE(proxy);
 
 Test(proxy, the_variables_name_it)
 {
-    assert_prints(inside("echo $HTTP_PROXY $http_proxy $HTTPS_PROXY $https_proxy $NO_PROXY $no_proxy",
-                         "--allow-host", SERVER_ADDRESS),
-                  "http://127.0.0.1:3128 http://127.0.0.1:3128 http://127.0.0.1:3128 "
-                  "http://127.0.0.1:3128 localhost,127.0.0.1,::1 localhost,127.0.0.1,::1\n");
+    assert_prints(
+        inside("echo $HTTP_PROXY $http_proxy $HTTPS_PROXY $https_proxy $NO_PROXY $no_proxy",
+               "--allow-host", SERVER_ADDRESS),
+        "http://127.0.0.1:3128 http://127.0.0.1:3128 http://127.0.0.1:3128 "
+        "http://127.0.0.1:3128 localhost,127.0.0.1,::1 localhost,127.0.0.1,::1\n");
     assert_prints(inside("echo $http_proxy", "--allow-host", SERVER_ADDRESS, "--publish", "3128"),
                   "http://127.0.0.1:3129\n");
 }
@@ -37,9 +38,9 @@ Test(proxy, a_refusal_is_answered_logged_and_summarised)
 {
     struct server allowed = server_start("http"), other = server_start("http");
     const char *flag = format("--allow-host %s", other.endpoint);
-    const char *const requests[] = {format("CONNECT %s HTTP/1.1\r\n\r\n", other.endpoint),
-                                    format("GET http://%s/ HTTP/1.1\r\nHost: %s\r\n\r\n",
-                                           other.endpoint, allowed.endpoint)};
+    const char *const requests[] = {
+        format("CONNECT %s HTTP/1.1\r\n\r\n", other.endpoint),
+        format("GET http://%s/ HTTP/1.1\r\nHost: %s\r\n\r\n", other.endpoint, allowed.endpoint)};
     for (size_t i = 0; i < 2; i++) {
         struct result answer = ask_proxy(requests[i], "--allow-host", allowed.endpoint);
         assert_contains(answer.out, "HTTP/1.1 403 ");
@@ -107,7 +108,8 @@ Test(proxy, a_malformed_request_is_dropped)
     assert_contains(
         ask_proxy(format("GET https://%s/ HTTP/1.1\r\n\r\n", allow), "--allow-host", allow).out,
         "use CONNECT");
-    assert_prints(ask_proxy(format("GET http://%s/ HTTP/1.1\r\n", allow), "--allow-host", allow), "");
+    assert_prints(ask_proxy(format("GET http://%s/ HTTP/1.1\r\n", allow), "--allow-host", allow),
+                  "");
     cr_assert_str_empty(server_log(server));
 }
 
@@ -151,8 +153,9 @@ Test(proxy, connections_have_a_limit_and_cost_little)
 {
     copy_programs();
     struct server server = server_start("echo");
-    struct child sandbox = start_inside(format(CLIENT "hold %s %d", server.endpoint, CONNECTION_LIMIT),
-                                        "--allow-host", server.endpoint);
+    struct child sandbox =
+        start_inside(format(CLIENT "hold %s %d", server.endpoint, CONNECTION_LIMIT), "--allow-host",
+                     server.endpoint);
     await_output(sandbox, "holding");
 #ifndef __SANITIZE_ADDRESS__
     const char *status = read_file(format("%s/status", relay_of(sandbox)));

@@ -20,8 +20,9 @@ Test(requests, the_server_hears_the_host_that_was_judged)
     struct request request = parsed("GET HTTP://A.Test.:80?q HTTP/1.1\r\nhost: other.test\r\n"
                                     "Proxy-Authorization: x\r\nAccept: */*\r\n"
                                     "Connection: keep-alive\r\n\r\n");
-    cr_assert_str_eq(keep(request_rewrite(&request, NULL)),
-                     "GET /?q HTTP/1.1\r\nHost: a.test\r\nAccept: */*\r\nConnection: close\r\n\r\n");
+    cr_assert_str_eq(
+        keep(request_rewrite(&request, NULL)),
+        "GET /?q HTTP/1.1\r\nHost: a.test\r\nAccept: */*\r\nConnection: close\r\n\r\n");
 }
 
 Test(requests, another_proxy_gets_the_whole_url)

@@ -17,9 +17,10 @@ static struct server start_proxy(const char *credentials)
 Test(upstream, allowed_requests_go_on_with_credentials_that_the_sandbox_never_sees)
 {
     struct server proxy = start_proxy("me:s%40cret@");
-    struct result got = inside("curl -sS http://API.example.test./a; curl -sSp http://example.test/b; "
-                               "env >variables",
-                               "--allow-host", "example.test");
+    struct result got =
+        inside("curl -sS http://API.example.test./a; curl -sSp http://example.test/b; "
+               "env >variables",
+               "--allow-host", "example.test");
     assert_prints(got, "through the proxy\nthrough the proxy\n");
     const char *log = server_log(proxy);
     assert_contains(log, "GET http://api.example.test/a HTTP/1.1\n");
@@ -33,7 +34,8 @@ Test(upstream, other_hosts_are_not_passed_on)
 {
     struct server proxy = start_proxy("");
     assert_contains(
-        ask_proxy("CONNECT badexample.test:443 HTTP/1.1\r\n\r\n", "--allow-host", "example.test").out,
+        ask_proxy("CONNECT badexample.test:443 HTTP/1.1\r\n\r\n", "--allow-host", "example.test")
+            .out,
         "HTTP/1.1 403 ");
     cr_assert_str_empty(server_log(proxy));
 }
@@ -92,6 +94,7 @@ Test(upstream, no_proxy_and_loopback_go_direct)
     cr_assert(goes_direct(&upstream, "a.corp.test:443") && goes_direct(&upstream, "lab.test:443"));
     cr_assert(goes_direct(&upstream, "10.1.2.3:443") && goes_direct(&upstream, "127.0.0.9:1"));
     cr_assert(goes_direct(&upstream, "one.test:81"));
-    cr_assert_not(goes_direct(&upstream, "one.test:443") || goes_direct(&upstream, "mycorp.test:443"));
+    cr_assert_not(goes_direct(&upstream, "one.test:443") ||
+                  goes_direct(&upstream, "mycorp.test:443"));
     upstream_clear(&upstream);
 }

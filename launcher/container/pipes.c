@@ -1,4 +1,4 @@
-#include "launcher/container/streams.h"
+#include "launcher/container/pipes.h"
 
 #include "base/io.h"
 #include "base/message.h"
@@ -16,12 +16,12 @@
 enum { STREAM_COUNT = 3, COPY_BYTES = 64 * 1024 };
 
 struct stream {
-    struct streams *all;
+    struct pipes *all;
     int host;         /* borrowed */
     int outer, inner; /* the ends of its pipe; -1 for a stderr that shares stdout's */
 };
 
-struct streams {
+struct pipes {
     struct stream each[STREAM_COUNT];
     bool terminal, raw;
     struct termios cooked;
@@ -60,15 +60,15 @@ static int open_input(struct stream *input, bool terminal)
     return 0;
 }
 
-int streams_open(const struct sandbox_command *command, struct streams **out)
+int pipes_open(const struct sandbox_command *command, struct pipes **out)
 {
-    CLEANUP(streams_freep) struct streams *streams = malloc(sizeof(*streams));
-    if (!streams)
+    CLEANUP(pipes_freep) struct pipes *pipes = malloc(sizeof(*pipes));
+    if (!pipes)
         return -ENOMEM;
-    *streams = (struct streams){.terminal = command->terminal, .draining = -1, .drained = -1};
-    struct stream *each = streams->each;
+    *pipes = (struct pipes){.terminal = command->terminal, .draining = -1, .drained = -1};
+    struct stream *each = pipes->each;
     for (int i = 0; i < STREAM_COUNT; i++)
-        each[i] = (struct stream){streams, command->stdio[i], -1, -1};
+        each[i] = (struct stream){pipes, command->stdio[i], -1, -1};
     int status = open_input(&each[0], command->terminal);
     if (status == 0)
         status = open_pipe(&each[1].outer, &each[1].inner);
@@ -77,32 +77,32 @@ int streams_open(const struct sandbox_command *command, struct streams **out)
         status = open_pipe(&each[2].outer, &each[2].inner);
     if (status < 0)
         return status;
-    streams_resize(streams); /* the first message, which the command waits for */
-    *out = TAKE(streams);
+    pipes_resize(pipes); /* the first message, which the command waits for */
+    *out = TAKE(pipes);
     return 0;
 }
 
-void streams_inner_ends(const struct streams *streams, int ends[3])
+void pipes_inner_ends(const struct pipes *pipes, int ends[3])
 {
     for (int i = 0; i < STREAM_COUNT; i++)
-        ends[i] = streams->each[streams->each[i].inner < 0 ? STDOUT_FILENO : i].inner;
+        ends[i] = pipes->each[pipes->each[i].inner < 0 ? STDOUT_FILENO : i].inner;
 }
 
-void streams_free(struct streams *streams)
+void pipes_free(struct pipes *pipes)
 {
     for (int i = 0; i < STREAM_COUNT; i++) {
-        close_fd(&streams->each[i].outer);
-        close_fd(&streams->each[i].inner);
+        close_fd(&pipes->each[i].outer);
+        close_fd(&pipes->each[i].inner);
     }
-    free(streams);
+    free(pipes);
 }
 
-int streams_adopt(struct streams *streams, int keep)
+int pipes_adopt(struct pipes *pipes, int keep)
 {
     int kept[2 * STREAM_COUNT + 1] = {keep};
     for (int i = 0; i < STREAM_COUNT; i++) {
-        kept[2 * i + 1] = streams->each[i].host;
-        kept[2 * i + 2] = streams->each[i].outer;
+        kept[2 * i + 1] = pipes->each[i].host;
+        kept[2 * i + 2] = pipes->each[i].outer;
     }
     return io_close_others(kept, COUNT_OF(kept));
 }
@@ -114,10 +114,10 @@ static int send_keys(const struct stream *input, struct keys_message *message, s
                         0);
 }
 
-void streams_resize(const struct streams *streams)
+void pipes_resize(const struct pipes *pipes)
 {
-    if (streams->terminal)
-        (void)send_keys(&streams->each[0], &(struct keys_message){0}, 0);
+    if (pipes->terminal)
+        (void)send_keys(&pipes->each[0], &(struct keys_message){0}, 0);
 }
 
 /* These two also work on a descriptor that another of its holders has made non-blocking. */
@@ -196,52 +196,52 @@ static void *copy_output(void *argument)
 }
 
 /* A pty that was made for this command is nobody's yet. Only its session hears of resizes. */
-static int take_terminal(struct streams *streams)
+static int take_terminal(struct pipes *pipes)
 {
-    int fd = streams->each[0].host;
+    int fd = pipes->each[0].host;
     if (tcgetpgrp(fd) < 0 && (setsid() < 0 || ioctl(fd, TIOCSCTTY, 0) < 0))
         return -errno;
-    if (tcgetattr(fd, &streams->cooked) < 0)
+    if (tcgetattr(fd, &pipes->cooked) < 0)
         return -errno;
-    struct termios raw = streams->cooked;
+    struct termios raw = pipes->cooked;
     cfmakeraw(&raw);
-    streams->raw = true;
-    streams_resize(streams);
+    pipes->raw = true;
+    pipes_resize(pipes);
     return or_errno(tcsetattr(fd, TCSANOW, &raw));
 }
 
-int streams_begin(struct streams *streams)
+int pipes_begin(struct pipes *pipes)
 {
-    streams->draining = eventfd(0, EFD_CLOEXEC);
-    streams->drained = eventfd(0, EFD_CLOEXEC);
-    if (streams->draining < 0 || streams->drained < 0)
+    pipes->draining = eventfd(0, EFD_CLOEXEC);
+    pipes->drained = eventfd(0, EFD_CLOEXEC);
+    if (pipes->draining < 0 || pipes->drained < 0)
         return -errno;
-    int status = streams->terminal ? take_terminal(streams) : 0;
-    int outputs = streams->each[2].outer < 0 ? 1 : 2;
-    atomic_store(&streams->outputs_left, outputs);
+    int status = pipes->terminal ? take_terminal(pipes) : 0;
+    int outputs = pipes->each[2].outer < 0 ? 1 : 2;
+    atomic_store(&pipes->outputs_left, outputs);
     for (int i = 0; status == 0 && i <= outputs; i++) {
         pthread_t thread;
         status = -pthread_create(&thread, NULL,
-                                 i > 0               ? copy_output
-                                 : streams->terminal ? copy_keys
-                                                     : copy_input,
-                                 &streams->each[i]);
+                                 i > 0             ? copy_output
+                                 : pipes->terminal ? copy_keys
+                                                   : copy_input,
+                                 &pipes->each[i]);
     }
     return status;
 }
 
-void streams_drain(const struct streams *streams)
+void pipes_drain(const struct pipes *pipes)
 {
-    (void)eventfd_write(streams->draining, 1);
+    (void)eventfd_write(pipes->draining, 1);
 }
 
-int streams_drained(const struct streams *streams)
+int pipes_drained(const struct pipes *pipes)
 {
-    return streams->drained;
+    return pipes->drained;
 }
 
-void streams_restore(const struct streams *streams)
+void pipes_restore(const struct pipes *pipes)
 {
-    if (streams->raw)
-        (void)tcsetattr(streams->each[0].host, TCSANOW, &streams->cooked);
+    if (pipes->raw)
+        (void)tcsetattr(pipes->each[0].host, TCSANOW, &pipes->cooked);
 }

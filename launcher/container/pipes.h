@@ -5,24 +5,24 @@
 #include "base/cleanup.h"
 #include "launcher/sandbox.h"
 
-struct streams;
+struct pipes;
 
 /* In the supervisor. */
-int streams_open(const struct sandbox_command *command, struct streams **out);
+int pipes_open(const struct sandbox_command *command, struct pipes **out);
 /* What the command is to get; borrowed. */
-void streams_inner_ends(const struct streams *streams, int ends[3]);
-void streams_free(struct streams *streams);
-DEFINE_CLEANUP(struct streams *, streams_free)
+void pipes_inner_ends(const struct pipes *pipes, int ends[3]);
+void pipes_free(struct pipes *pipes);
+DEFINE_CLEANUP(struct pipes *, pipes_free)
 
 /* The rest is for the attendant. */
 
 /* Closes every descriptor that the copying does not need, but `keep`. */
-int streams_adopt(struct streams *streams, int keep);
+int pipes_adopt(struct pipes *pipes, int keep);
 /* Starts copying, and makes a terminal raw. Signals must be blocked. */
-int streams_begin(struct streams *streams);
-void streams_resize(const struct streams *streams);
+int pipes_begin(struct pipes *pipes);
+void pipes_resize(const struct pipes *pipes);
 /* Once the command has ended: passes on what its pipes hold, and waits for no more. */
-void streams_drain(const struct streams *streams);
+void pipes_drain(const struct pipes *pipes);
 /* Polls readable once all output is passed on. */
-int streams_drained(const struct streams *streams);
-void streams_restore(const struct streams *streams);
+int pipes_drained(const struct pipes *pipes);
+void pipes_restore(const struct pipes *pipes);
