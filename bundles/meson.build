@@ -1,0 +1,23 @@
+# What the main program links.
+bundles_dep = declare_dependency(
+  link_with: static_library(
+    'bundles',
+    files('cache.c', 'format.c', 'index.c', 'manifest.c', 'restore.c', 'stamps.c', 'store.c', 'walk.c'),
+    dependencies: constraints_dep,
+  ),
+  dependencies: constraints_dep,
+)
+
+# What reads and writes archives, for the helper program.
+archives_deps = [bundles_dep, libarchive, libcrypto, dependency('zlib')]
+archives_dep = declare_dependency(
+  link_with: static_library(
+    'archives',
+    files(
+      'charset.c', 'contents.c', 'digest.c', 'input.c', 'names.c', 'pack.c', 'reader.c', 'tree.c',
+      'unpack.c', 'writer.c',
+    ),
+    dependencies: archives_deps,
+  ),
+  dependencies: archives_deps,
+)

@@ -1,0 +1,34 @@
+/* Makes the manifest of a store's tree, and on the same pass an archive of both. */
+#pragma once
+
+#include "bundles/format.h"
+#include "bundles/layout.h"
+#include "bundles/manifest.h"
+#include "bundles/observer.h"
+#include "constraints/policy.h"
+#include "fs/store.h"
+
+struct pack_settings {
+    enum pack_format format; /* PACK_NONE writes the manifest alone */
+    struct manifest_run run;
+    /* An archive must stay within it, to be mountable. Otherwise only holes in files count: they
+     * cost nothing to make, and take time to read. */
+    struct bundle_size limit;
+    bool reproducible;   /* one time for all, and modes of 644 or 755 */
+    bool make_readable;  /* chmod what the sandbox left unreadable */
+    bool without_links;  /* skip symbolic links, for a destination that has none */
+};
+
+struct pack_source {
+    struct store *store;
+    /* What it denies or hides is left out. May be NULL. */
+    enum verdict (*judge)(void *context, const struct path *path, mode_t type, struct refusal *why);
+    void *context;
+};
+
+struct pack_totals {
+    uint64_t files, bytes, left_out;
+};
+
+int pack_tree(const struct pack_source *source, int out, const struct pack_settings *settings,
+              const struct observer *observer, struct pack_totals *totals, struct error *error);

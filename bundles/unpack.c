@@ -1,0 +1,292 @@
+#include "bundles/unpack.h"
+
+#include "base/io.h"
+#include "base/text.h"
+#include "bundles/contents.h"
+#include "bundles/index.h"
+#include "bundles/names.h"
+#include "bundles/tree.h"
+#include "constraints/link.h"
+
+#include <string.h>
+
+/* Whatever the user's limit, offsets and their sums then fit an off_t. */
+#define MAX_UNPACKED_BYTES (UINT64_C(1) << 60)
+
+struct unpacking {
+    const struct unpack_settings *settings;
+    struct bundle_size limit, size;
+    struct reader reader;
+    struct names names;
+    struct tree tree;
+    struct contents contents;
+    uint64_t data_end;
+    ARRAY(struct extent) deferred; /* for contents_copy_all() */
+    struct error *error;
+};
+
+struct member {
+    struct archive_entry *entry;
+    const char *name; /* decoded */
+    struct path path;
+};
+
+static void unpacking_clear(struct unpacking *unpacking)
+{
+    reader_close(&unpacking->reader);
+    tree_clear(&unpacking->tree);
+    contents_clear(&unpacking->contents);
+    free(unpacking->deferred.items);
+}
+
+static int charge(struct unpacking *unpacking, uint64_t bytes)
+{
+    struct bundle_size *size = &unpacking->size;
+    size->bytes += bytes;
+    size->entries = unpacking->reader.members;
+    if (size->entries < unpacking->tree.names.count)
+        size->entries = unpacking->tree.names.count;
+    return bundle_check_size(*size, unpacking->limit, unpacking->error);
+}
+
+static int omit(struct unpacking *unpacking, const struct member *member, const char *reason)
+{
+    return tree_omit(&unpacking->tree, member->name, reason) < 0 ? error_no_memory(unpacking->error)
+                                                                 : 0;
+}
+
+static int reject(struct unpacking *unpacking, const struct member *member, const char *code,
+                  const char *reason)
+{
+    if (unpacking->settings->skip_unsafe)
+        return omit(unpacking, member, reason);
+    return error_refuse(unpacking->error, code, "%s; --skip-unsafe leaves such members out", reason);
+}
+
+static int reject_name(struct unpacking *unpacking, const struct member *member, const char *code)
+{
+    return reject(unpacking, member, code,
+                  text_equal(code, "absolute_path")    ? "its path is absolute"
+                  : text_equal(code, "path_traversal") ? "its path climbs with '..'"
+                                                       : "its path is too long");
+}
+
+static int reject_link(struct unpacking *unpacking, const struct member *member)
+{
+    return reject(unpacking, member, "escaping_link", "it is a link that leads out of the bundle");
+}
+
+/* For a failure of tree_add() or tree_link(). */
+static int reject_place(struct unpacking *unpacking, const struct member *member, int result)
+{
+    if (result == -ENOTDIR)
+        return reject(unpacking, member, "invalid_path", "it lies beneath a link or a file");
+    if (result == -EISDIR)
+        return reject(unpacking, member, "invalid_path", "it has the name of a directory");
+    return error_system(unpacking->error, result, "cannot index it");
+}
+
+/* Whoever mounts a bundle may read all of it. */
+static struct bundle_inode describe(struct archive_entry *entry, mode_t type)
+{
+    mode_t permissions = archive_entry_perm(entry) & ACCESSPERMS;
+    if (permissions == 0)
+        permissions = S_ISDIR(type) ? 0755 : 0644;
+    permissions |= S_ISLNK(type) ? ACCESSPERMS : S_ISDIR(type) ? S_IRWXU : S_IRUSR;
+    return (struct bundle_inode){.mode = type | permissions,
+                                 .seconds = archive_entry_mtime(entry),
+                                 .nanoseconds = (uint32_t)archive_entry_mtime_nsec(entry)};
+}
+
+static uint64_t declared_size(struct archive_entry *entry)
+{
+    return archive_entry_size(entry) > 0 ? (uint64_t)archive_entry_size(entry) : 0;
+}
+
+static void report_progress(const struct unpacking *unpacking)
+{
+    const struct input *input = unpacking->reader.input;
+    if (!reader_can_skip(&unpacking->reader))
+        unpacking->settings->observer->progress(input_position(input), input_size(input));
+}
+
+/* *size is the declared one. A member that declares none is charged as it grows. */
+static int copy_now(struct unpacking *unpacking, bool declared, uint64_t *size)
+{
+    struct extent extent = {0, unpacking->data_end, declared ? *size : MAX_UNPACKED_BYTES};
+    for (;;) {
+        int64_t end =
+            contents_copy_piece(&unpacking->contents, &unpacking->reader, &extent, unpacking->error);
+        if (end <= 0)
+            return (int)end;
+        if ((uint64_t)end > *size) {
+            if (charge(unpacking, (uint64_t)end - *size) < 0)
+                return unpacking->error->number;
+            *size = (uint64_t)end;
+        }
+        report_progress(unpacking);
+    }
+}
+
+static int fill_file(struct unpacking *unpacking, struct archive_entry *entry, int number)
+{
+    struct extent extent = {unpacking->reader.members, unpacking->data_end, declared_size(entry)};
+    bool declared = archive_entry_size_is_set(entry);
+    int result;
+    if (declared && reader_can_skip(&unpacking->reader))
+        result = ARRAY_PUSH(&unpacking->deferred, extent) < 0 ? error_no_memory(unpacking->error) : 0;
+    else
+        result = copy_now(unpacking, declared, &extent.size);
+    unpacking->tree.inodes.items[number].start = extent.start;
+    unpacking->tree.inodes.items[number].size = extent.size;
+    unpacking->data_end += extent.size;
+    return result;
+}
+
+static int add_plain(struct unpacking *unpacking, const struct member *member, mode_t type)
+{
+    struct bundle_inode inode = describe(member->entry, type);
+    int number = tree_add(&unpacking->tree, &member->path, &inode);
+    if (number < 0)
+        return reject_place(unpacking, member, number);
+    return S_ISREG(type) ? fill_file(unpacking, member->entry, number) : 0;
+}
+
+static bool is_contained(const struct member *member, const char *target)
+{
+    return member->path.length > 0 && strlen(target) < PATH_MAX &&
+           link_stays_inside(target, path_depth(&member->path) - 1);
+}
+
+static int add_symlink(struct unpacking *unpacking, const struct member *member)
+{
+    const char *stored = archive_entry_symlink(member->entry);
+    AUTO_FREE char *target = NULL;
+    int result = names_decode(&unpacking->names, stored ? stored : "", &target, unpacking->error);
+    if (result < 0)
+        return result;
+    if (!is_contained(member, target))
+        return reject_link(unpacking, member);
+    struct bundle_inode inode = describe(member->entry, S_IFLNK);
+    inode.start = unpacking->data_end;
+    inode.size = strlen(target);
+    result = tree_add(&unpacking->tree, &member->path, &inode);
+    if (result < 0)
+        return reject_place(unpacking, member, result);
+    unpacking->data_end += inode.size;
+    return contents_write(&unpacking->contents, target, inode.size, inode.start, unpacking->error);
+}
+
+/* Whether the link `inode` would be contained under this member's name too: 1 or 0. */
+static int stays_contained(struct unpacking *unpacking, const struct member *member,
+                           const struct bundle_inode *inode)
+{
+    char target[PATH_MAX] = "";
+    if (contents_flush(&unpacking->contents, unpacking->error) < 0)
+        return unpacking->error->number;
+    ssize_t got = io_pread_full(unpacking->contents.fd, target, inode->size, (off_t)inode->start);
+    return got < 0 ? error_system(unpacking->error, (int)got, "cannot read cordon's cache")
+                   : is_contained(member, target);
+}
+
+static int add_hard_link(struct unpacking *unpacking, const struct member *member, const char *stored)
+{
+    AUTO_FREE char *name = NULL;
+    if (names_decode(&unpacking->names, stored, &name, unpacking->error) < 0)
+        return unpacking->error->number;
+    struct path original;
+    struct error ignored;
+    if (path_parse(name, strlen(name), 0, &original, &ignored) < 0)
+        return reject_link(unpacking, member);
+    int number = tree_find(&unpacking->tree, &original);
+    if (number < 0 || S_ISDIR(unpacking->tree.inodes.items[number].mode))
+        return reject(unpacking, member, "invalid_path", "it is a hard link to no file in the bundle");
+    struct bundle_inode inode = unpacking->tree.inodes.items[number];
+    int result = S_ISLNK(inode.mode) ? stays_contained(unpacking, member, &inode) : 1;
+    if (result <= 0)
+        return result < 0 ? result : reject_link(unpacking, member);
+    result = tree_link(&unpacking->tree, &member->path, number);
+    if (result < 0)
+        return reject_place(unpacking, member, result);
+    /* cpio keeps the bytes with the last name. */
+    return S_ISREG(inode.mode) && declared_size(member->entry) > 0
+               ? fill_file(unpacking, member->entry, number)
+               : 0;
+}
+
+static int add_member(struct unpacking *unpacking, struct member *member)
+{
+    struct error refusal;
+    if (path_parse(member->name, strlen(member->name), 0, &member->path, &refusal) < 0)
+        return reject_name(unpacking, member, refusal.code);
+    if (names_is_macos_metadata(&unpacking->names, &member->path))
+        return 0;
+    mode_t type = archive_entry_filetype(member->entry);
+    const char *original = archive_entry_hardlink(member->entry);
+    if (type != 0 && !S_ISREG(type) && !S_ISDIR(type) && !S_ISLNK(type))
+        return omit(unpacking, member, "it is a device, FIFO or socket");
+    if (original && !S_ISDIR(type))
+        return add_hard_link(unpacking, member, original);
+    if (S_ISLNK(type))
+        return add_symlink(unpacking, member);
+    bool is_directory =
+        S_ISDIR(type) || (text_ends_with(member->name, "/") && declared_size(member->entry) == 0);
+    return add_plain(unpacking, member, is_directory ? S_IFDIR : S_IFREG);
+}
+
+static int take_entry(struct unpacking *unpacking, struct archive_entry *entry)
+{
+    const char *stored = archive_entry_pathname(entry);
+    if (!stored)
+        return input_damaged("a member's name is not in the encoding that it claims",
+                             unpacking->error);
+    AUTO_FREE char *name = NULL;
+    if (names_decode(&unpacking->names, stored, &name, unpacking->error) < 0)
+        return unpacking->error->number;
+    struct member member;
+    member.entry = entry;
+    member.name = name;
+    /* Before, for its bytes; after, for the directories that it implies. */
+    if (charge(unpacking, declared_size(entry)) < 0 || add_member(unpacking, &member) < 0 ||
+        charge(unpacking, 0) < 0)
+        return error_context(unpacking->error, "member '%.300s'", name);
+    report_progress(unpacking);
+    return 0;
+}
+
+static int take_entries(struct unpacking *unpacking)
+{
+    struct archive_entry *entry;
+    int result;
+    while ((result = reader_next(&unpacking->reader, &entry, unpacking->error)) > 0)
+        if (take_entry(unpacking, entry) < 0)
+            return unpacking->error->number;
+    return result < 0 ? result : contents_flush(&unpacking->contents, unpacking->error);
+}
+
+int unpack_archive(int archive, int out, const struct unpack_settings *settings,
+                   struct error *error)
+{
+    CLEANUP(unpacking_clear)
+    struct unpacking unpacking = {
+        .settings = settings,
+        .limit = settings->limit,
+        .names = {archive, &unpacking.reader, settings->charset},
+        .contents.fd = out,
+        .data_end = sizeof(struct bundle_header),
+        .error = error,
+    };
+    if (unpacking.limit.bytes > MAX_UNPACKED_BYTES)
+        unpacking.limit.bytes = MAX_UNPACKED_BYTES;
+    if (tree_init(&unpacking.tree) < 0)
+        return error_no_memory(error);
+    if (reader_open(&unpacking.reader, archive, unpacking.limit, error) < 0 ||
+        take_entries(&unpacking) < 0)
+        return error->number;
+    reader_close(&unpacking.reader);
+    if (contents_copy_all(archive, out, unpacking.deferred.items, unpacking.deferred.count,
+                          settings->observer, error) < 0)
+        return error->number;
+    int result = tree_write(&unpacking.tree, out, unpacking.data_end, unpacking.size);
+    return result < 0 ? error_system(error, result, "cannot write to cordon's cache") : 0;
+}
