@@ -47,7 +47,7 @@ static const char *boot_id(void)
 
 static struct entry_names name_entry(const struct cache_key *key)
 {
-    char upper[CHARSET_MAX_NAME];
+    char upper[CHARSET_MAX_NAME] = "";
     size_t length = strnlen(key->charset, sizeof(upper));
     for (size_t i = 0; i < length; i++)
         upper[i] = (char)toupper((unsigned char)key->charset[i]);

@@ -51,3 +51,11 @@ int pack_format_require(const char *name, enum pack_format *out, struct error *e
     int result = pack_format_of(name, out, error);
     return result == 0 && *out == PACK_NONE ? refuse(name, error) : result;
 }
+
+const char *pack_format_suffix(enum pack_format format)
+{
+    for (size_t i = 0; i < COUNT_OF(writable); i++)
+        if (writable[i].format == format)
+            return writable[i].suffix;
+    return "";
+}

@@ -17,3 +17,5 @@ enum pack_format {
 int pack_format_of(const char *name, enum pack_format *out, struct error *error);
 /* The same, but PACK_NONE is a usage error too. */
 int pack_format_require(const char *name, enum pack_format *out, struct error *error);
+/* "" for PACK_NONE. */
+const char *pack_format_suffix(enum pack_format format);

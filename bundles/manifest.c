@@ -157,6 +157,14 @@ static int parse_list(const json_t *root, enum manifest_kind kind, struct manife
     return 0;
 }
 
+int manifest_check_size(uint64_t size, struct error *error)
+{
+    if (size <= MANIFEST_MAX_BYTES)
+        return 0;
+    return error_refuse(error, "too_large", MANIFEST_NAME " is larger than %s, the most that cordon reads",
+                        units_size(MANIFEST_MAX_BYTES).text);
+}
+
 int manifest_parse(const char *text, size_t size, struct manifest *out, struct error *error)
 {
     size_t mark = strlen(BYTE_ORDER_MARK);

@@ -48,6 +48,8 @@ void manifest_sort(struct manifest *manifest);
 
 /* Malloc'ed JSON, one entry a line; NULL means no memory. */
 char *manifest_format(const struct manifest *manifest, size_t *size);
+/* For before one is read into memory. */
+int manifest_check_size(uint64_t size, struct error *error);
 /* Fills a zeroed manifest, sorted, which is to be cleared after a failure too. Fails with the code
  * "damaged" or "newer_format". */
 int manifest_parse(const char *text, size_t size, struct manifest *out, struct error *error);

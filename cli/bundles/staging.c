@@ -1,0 +1,181 @@
+#include "cli/bundles/staging.h"
+
+#include "base/io.h"
+#include "base/text.h"
+#include "bundles/restore.h"
+#include "cli/bundles/deliver.h"
+#include "cli/bundles/sources.h"
+#include "cli/bundles/temporary.h"
+#include "constraints/door.h"
+#include "fs/directory.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+static int occupied(const char *with, struct error *error)
+{
+    return error_coded(error, -EEXIST, "exists",
+                       "it already holds %s; name another destination, or add --overwrite", with);
+}
+
+static bool may_be_occupied(const struct options *options)
+{
+    return options->overwrite || options->resumed;
+}
+
+/* What keeps an empty directory in git or in the Finder does not count. */
+static int stop_at_content(void *context, const struct store_entry *entry)
+{
+    (void)context;
+    static const char *const markers[] = {".gitkeep", ".keep", ".DS_Store"};
+    for (size_t i = 0; i < COUNT_OF(markers); i++)
+        if (text_equal(entry->name, markers[i]))
+            return 0;
+    return -ENOTEMPTY;
+}
+
+static int check_empty(int directory, struct error *error)
+{
+    CLEANUP(store_freep) struct store *store = NULL;
+    int result = directory_store_new(directory, true, &store);
+    if (result == 0)
+        result = store->ops->list(store, &(struct path){0}, stop_at_content, NULL);
+    if (result == -ENOTEMPTY)
+        return occupied(faccessat(directory, MANIFEST_NAME, F_OK, 0) == 0 ? "outputs" : "files", error);
+    return result < 0 ? error_system(error, result, "cannot list it") : 0;
+}
+
+static int copy_policy(const struct policy *policy, struct policy **out, struct error *error)
+{
+    AUTO_JSON json_t *json = policy_to_json(policy);
+    return json ? policy_from_json(json, out, error) : error_no_memory(error);
+}
+
+static int prepare_directory(struct delivery *delivery, const struct mount *mount, bool *made,
+                             struct error *error)
+{
+    if (mount->workspace && text_beneath(mount->workspace, delivery->destination))
+        return error_usage(error, "it holds the workspace; give the outputs a directory of their own");
+    *made = access(delivery->destination, F_OK) < 0;
+    int result = io_make_directories(delivery->destination, ACCESSPERMS);
+    if (result < 0)
+        return error_system(error, result, "cannot make the directory");
+    if (deliver_open_files(delivery, error) < 0 ||
+        (!may_be_occupied(mount->options) && check_empty(delivery->files, error) < 0))
+        return error->number;
+    CLEANUP(atomic_file_close) struct atomic_file probe = ATOMIC_FILE_INIT;
+    result = temporary_open(&probe, delivery->files, 0600);
+    if (result < 0)
+        return error_system(error, result, "cannot write there");
+    if (unlinkat(delivery->files, MANIFEST_NAME, 0) < 0 && errno != ENOENT)
+        return error_system(error, -errno, "cannot remove the old manifest");
+    return copy_policy(mount->policy, &delivery->policy, error);
+}
+
+static int make_part(const struct delivery *delivery, const char *name, struct error *error)
+{
+    return mkdirat(delivery->directory, name, S_IRWXU) < 0
+               ? error_system(error, -errno, "cannot write to %s", delivery->path)
+               : 0;
+}
+
+static int make_files(struct delivery *delivery, struct error *error)
+{
+    int result = make_part(delivery, DELIVERY_FILES, error);
+    return result < 0 ? result : deliver_open_files(delivery, error);
+}
+
+/* An empty file, as mktemp leaves one, is empty state. */
+static int restore_archive(struct delivery *delivery, const struct options *options,
+                           struct error *error)
+{
+    AUTO_CLOSE int archive = -1;
+    if (destination_read(&delivery->remote, &delivery->version, &archive, error) < 0)
+        return error->number;
+    if (archive < 0 || lseek(archive, 0, SEEK_END) == 0)
+        return 0;
+    AUTO_CLOSE int unpacked = source_unpack(archive, options, error);
+    if (unpacked < 0 || source_note_omissions(unpacked, delivery->name, error) < 0)
+        return error->number;
+    return restore_bundle(unpacked, delivery->files, error);
+}
+
+static int prepare_archive(struct delivery *delivery, const struct options *options,
+                           struct error *error)
+{
+    bool exists;
+    if (destination_check(&delivery->remote, &exists, error) < 0 || make_files(delivery, error) < 0)
+        return error->number;
+    if (!exists)
+        return 0;
+    if (delivery->kind == DELIVER_STATE || options->resumed)
+        return restore_archive(delivery, options, error);
+    return options->overwrite ? destination_read(&delivery->remote, &delivery->version, NULL, error)
+                              : occupied("an archive", error);
+}
+
+static int make_parents(int root, const struct path *path)
+{
+    struct path above;
+    path_copy(&above, path);
+    for (char *slash = strchr(above.text, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        above.length = (size_t)(slash - above.text);
+        AUTO_CLOSE int parent = door_parent(root, &above);
+        if (parent < 0)
+            return parent;
+        if (mkdirat(parent, path_name(&above), ACCESSPERMS) < 0 && errno != EEXIST)
+            return -errno;
+        *slash = '/';
+    }
+    return 0;
+}
+
+static int fetch_file(struct delivery *delivery, const char *name, struct error *error)
+{
+    struct path path;
+    if (path_parse(name, strlen(name), 0, &path, error) < 0)
+        return error->number;
+    int result = make_parents(delivery->files, &path);
+    AUTO_CLOSE int fd = result < 0 ? result : door_create_file(delivery->files, &path, DEFFILEMODE);
+    return fd < 0 ? error_system(error, fd, "cannot restore '%s'", name)
+                  : remote_fetch(&delivery->remote, path.text, fd, NULL, error);
+}
+
+/* So that the next manifest lists them too. */
+static int restore_prefix(struct delivery *delivery, struct error *error)
+{
+    CLEANUP(manifest_clear) struct manifest earlier = {0};
+    int result = source_fetch_manifest(&delivery->remote, &earlier, error);
+    if (result < 0)
+        return result == -ENOENT ? 0 : result;
+    ARRAY_FOR_EACH (entry, &earlier.entries)
+        if (entry->kind == MANIFEST_FILE && fetch_file(delivery, entry->path, error) < 0)
+            return error->number;
+    return 0;
+}
+
+static int prepare_prefix(struct delivery *delivery, const struct options *options,
+                          struct error *error)
+{
+    bool in_use;
+    if (remote_check_prefix(&delivery->remote, true, &in_use, error) < 0)
+        return error->number;
+    if (in_use && !may_be_occupied(options))
+        return occupied("objects", error);
+    delivery->overwrite = may_be_occupied(options);
+    if (make_files(delivery, error) < 0 || make_part(delivery, DELIVERY_LEDGER, error) < 0 ||
+        (in_use && options->resumed && restore_prefix(delivery, error) < 0) ||
+        (in_use && remote_delete(&delivery->remote, MANIFEST_NAME, error) < 0))
+        return error->number;
+    return deliver_start_uploads(delivery, error);
+}
+
+int staging_prepare(struct delivery *delivery, const struct mount *mount, bool *made,
+                    struct error *error)
+{
+    if (delivery->kind == DELIVER_DIRECTORY)
+        return prepare_directory(delivery, mount, made, error);
+    return delivery->kind == DELIVER_PREFIX ? prepare_prefix(delivery, mount->options, error)
+                                            : prepare_archive(delivery, mount->options, error);
+}

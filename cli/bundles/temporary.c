@@ -1,0 +1,45 @@
+#include "cli/bundles/temporary.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "base/xdg.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+int temporary_open(struct atomic_file *file, int directory, mode_t mode)
+{
+    int fd = openat(directory, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    if (fd < 0)
+        return errno == EOPNOTSUPP ? atomic_file_open(file, directory, mode) : -errno;
+    *file = (struct atomic_file){fd, directory};
+    return 0;
+}
+
+int temporary_commit(struct atomic_file *file, const char *name)
+{
+    if (!file->temporary[0]) {
+        char link[32];
+        snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
+        int result = fsync(file->fd) < 0
+                         ? -errno
+                         : text_random_hex(16, stpcpy(file->temporary, ".cordon-tmp-"));
+        if (result < 0)
+            return result;
+        if (linkat(AT_FDCWD, link, file->directory, file->temporary, AT_SYMLINK_FOLLOW) < 0)
+            return -errno;
+    }
+    return atomic_file_commit(file, name, ATOMIC_DURABLE);
+}
+
+int temporary_in_cache(struct error *error)
+{
+    AUTO_CLOSE int cache = xdg_open(XDG_CACHE, NULL, NULL, error);
+    if (cache < 0)
+        return cache;
+    CLEANUP(atomic_file_close) struct atomic_file file = ATOMIC_FILE_INIT;
+    int result = temporary_open(&file, cache, 0600);
+    return result < 0 ? error_system(error, result, "cannot write to cordon's cache")
+                      : take_fd(&file.fd);
+}
