@@ -190,6 +190,11 @@ static int add_contents(struct packing *packing, const struct path *path, const 
 static int add_file(struct packing *packing, const struct path *path, const struct stat *st,
                     struct error *error)
 {
+    if (packing->settings->as_objects &&
+        (path->length > packing->settings->key_room || !text_is_utf8(path->text, path->length))) {
+        packing->totals.keyless++;
+        return leave_out(packing, path, "invalid_key", "its name is too long for S3, or not UTF-8", error);
+    }
     bool linked = st->st_nlink > 1 && packing->settings->format != PACK_ZIP;
     const struct manifest_entry *first = linked ? find_first_name(packing, st) : NULL;
     struct writer_member another_name = {path->text, st->st_mode | S_IRUSR, st->st_mtime,
@@ -213,7 +218,7 @@ static int add_file(struct packing *packing, const struct path *path, const stru
 static int add_link(struct packing *packing, const struct path *path, const struct stat *st,
                     struct error *error)
 {
-    if (packing->settings->without_links)
+    if (packing->settings->as_objects)
         return leave_out(packing, path, "symlink", "S3 has no symbolic links", error);
     struct store *store = packing->source->store;
     char target[PATH_MAX];

@@ -16,7 +16,10 @@ struct pack_settings {
     struct bundle_size limit;
     bool reproducible;   /* one time for all, and modes of 644 or 755 */
     bool make_readable;  /* chmod what the sandbox left unreadable */
-    bool without_links;  /* skip symbolic links, for a destination that has none */
+    /* The destination is an object store: it has no links, and its keys are UTF-8, with room for
+     * paths of `key_room` bytes. */
+    bool as_objects;
+    size_t key_room;
 };
 
 struct pack_source {
@@ -28,6 +31,7 @@ struct pack_source {
 
 struct pack_totals {
     uint64_t files, bytes, left_out;
+    uint64_t keyless; /* files left out as no key can name them */
 };
 
 int pack_tree(const struct pack_source *source, int out, const struct pack_settings *settings,

@@ -57,7 +57,7 @@ int mount_serve_store(struct mount *mount, const struct server_settings *setting
 
 extern const struct mount_kind directory_mount; /* a host directory, served as it is */
 extern const struct mount_kind scratch_mount;   /* a new directory, removed at the end */
-extern const struct mount_kind bundle_mount __attribute__((weak));
-extern const struct mount_kind outputs_mount __attribute__((weak));
-extern const struct mount_kind state_mount __attribute__((weak));
+extern const struct mount_kind bundle_mount;
+extern const struct mount_kind outputs_mount;
+extern const struct mount_kind state_mount;
 extern const struct mount_kind s3_mount __attribute__((weak));

@@ -5,4 +5,3 @@
 #pragma weak git_protect_named_files
 #pragma weak git_add_user_settings
 
-void deliveries_mention(void) __attribute__((weak)); // NOLINT(readability-redundant-declaration)

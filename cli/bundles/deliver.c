@@ -6,12 +6,12 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 
 static int open_part(const struct delivery *delivery, const char *name, struct error *error)
 {
     /* The sandbox may have taken the owner's rights away. */
-    (void)fchmodat(delivery->directory, name, S_IRWXU, 0);
-    int fd = openat(delivery->directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = fchmodat(delivery->directory, name, S_IRWXU, 0) < 0 ? -1 : openat(delivery->directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd < 0 ? error_system(error, -errno, "cannot open %s/%s", delivery->path, name) : fd;
 }
 
@@ -34,14 +34,21 @@ int deliver_start_uploads(struct delivery *delivery, struct error *error)
 static int send_to_prefix(struct delivery *delivery, struct pack_request *request,
                           struct error *error)
 {
-    request->settings.without_links = true;
+    struct s3_url url;
+    if (s3_url_parse_prefix(delivery->destination, &url, error) < 0)
+        return error->number;
+    request->settings.as_objects = true;
+    request->settings.key_room = S3_MAX_KEY - strlen(url.key);
     AUTO_CLOSE int manifest = temporary_in_cache(error);
     if (manifest < 0 || job_pack(request, manifest, error) < 0 ||
         (!delivery->uploads && deliver_start_uploads(delivery, error) < 0))
         return error->number;
     if (lseek(manifest, 0, SEEK_SET) < 0)
         return error_system(error, -errno, "cannot read the manifest");
-    return remote_outputs_finish(TAKE(delivery->uploads), manifest, error);
+    int result = remote_outputs_finish(TAKE(delivery->uploads), manifest, error);
+    if (result == 0 && request->totals.keyless > 0)
+        return error_set(error, -EILSEQ, "all arrived but %" PRIu64 " whose names S3 cannot take", request->totals.keyless);
+    return result;
 }
 
 static int send_archive(struct delivery *delivery, struct pack_request *request, bool force,

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/xdg.h"
-#include "cli/unlanded.h"
+#include "cli/bundles/deliver.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -82,6 +82,5 @@ void plan_announce(const struct plan *plan)
     name_stray_rules(plan);
     if (plan->options->workspace)
         name_denied_files(plan->mounts.items);
-    if (deliveries_mention)
-        deliveries_mention();
+    deliveries_mention();
 }
