@@ -207,7 +207,8 @@ static void trim_listed(int cache, struct dirent **listed, size_t listed_count, 
         if ((is_leftover(name) && remove_unless_busy(cache, name)) ||
             fstatat(cache, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode))
             continue;
-        candidates[count] = (struct candidate){name, st.st_atim, (uint64_t)st.st_blocks * SECTOR_SIZE};
+        candidates[count] =
+            (struct candidate){name, st.st_atim, (uint64_t)st.st_blocks * SECTOR_SIZE};
         total += candidates[count++].size;
     }
     qsort(candidates, count, sizeof(*candidates), by_use);

@@ -127,7 +127,8 @@ static void *work(void *context)
     struct worker *worker = context;
     struct job *job = worker->job;
     worker->contents.fd = job->fd;
-    int result = reader_open(&worker->reader, job->archive, (struct bundle_size){0}, &worker->error);
+    int result =
+        reader_open(&worker->reader, job->archive, (struct bundle_size){0}, &worker->error);
     for (size_t at, end; result == 0 && !job->failed && claim_batch(job, &at, &end);)
         for (; result == 0 && at < end; at++)
             result = copy_member(worker, &job->extents[at]);

@@ -45,5 +45,6 @@ int digest_file(int fd, const struct observer *observer, struct sha256 *out, str
         digest_add(&digest, buffer, (size_t)got);
         observer->progress((uint64_t)at, 0);
     }
-    return got < 0 ? error_system(error, (int)got, "cannot read it") : digest_end(&digest, out, error);
+    return got < 0 ? error_system(error, (int)got, "cannot read it")
+                   : digest_end(&digest, out, error);
 }

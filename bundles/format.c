@@ -15,8 +15,9 @@ static const struct {
 };
 
 /* Whoever types one of these does not want a directory of that name. */
-static const char *const unwritable[] = {".7z", ".rar", ".cab",  ".iso", ".cpio", ".gz",  ".bz2",
-                                         ".xz", ".zst", ".zstd", ".lz",  ".lz4",  ".lzma", ".tar.Z"};
+static const char *const unwritable[] = {".7z", ".rar", ".cab",  ".iso",  ".cpio",
+                                         ".gz", ".bz2", ".xz",   ".zst",  ".zstd",
+                                         ".lz", ".lz4", ".lzma", ".tar.Z"};
 
 static bool has_suffix(const char *name, const char *suffix)
 {

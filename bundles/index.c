@@ -111,7 +111,8 @@ int index_child(const struct bundle_index *index, const struct index_entry *dire
     if (result < 0)
         return result;
     const char *name = out->name;
-    return !*name || strchr(name, '/') || text_equal(name, ".") || text_equal(name, "..") ? -EIO : 0;
+    return !*name || strchr(name, '/') || text_equal(name, ".") || text_equal(name, "..") ? -EIO
+                                                                                          : 0;
 }
 
 /* Moves *entry from a directory to its child of that name. */

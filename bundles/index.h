@@ -1,5 +1,6 @@
-/* Reads the index of an unpacked bundle. Its writer parsed a stranger's archive, so nothing in it is
- * trusted. Each record is checked when it is used, so opening takes the same time at any size. */
+/* Reads the index of an unpacked bundle. Its writer parsed a stranger's archive, so nothing in it
+ * is trusted. Each record is checked when it is used, so opening takes the same time at any size.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -38,7 +38,8 @@ void manifest_clear(struct manifest *manifest)
 
 static int by_path(const void *a, const void *b)
 {
-    return strcmp(((const struct manifest_entry *)a)->path, ((const struct manifest_entry *)b)->path);
+    return strcmp(((const struct manifest_entry *)a)->path,
+                  ((const struct manifest_entry *)b)->path);
 }
 
 void manifest_sort(struct manifest *manifest)
@@ -50,8 +51,9 @@ void manifest_sort(struct manifest *manifest)
 
 json_t *manifest_run_to_json(struct manifest_run run)
 {
-    return run.known ? json_pack("{s:i,s:b}", "exit_code", run.exit_code, "timed_out", run.timed_out)
-                     : json_null();
+    return run.known
+               ? json_pack("{s:i,s:b}", "exit_code", run.exit_code, "timed_out", run.timed_out)
+               : json_null();
 }
 
 struct manifest_run manifest_run_from_json(const json_t *json)
@@ -161,7 +163,8 @@ int manifest_check_size(uint64_t size, struct error *error)
 {
     if (size <= MANIFEST_MAX_BYTES)
         return 0;
-    return error_refuse(error, "too_large", MANIFEST_NAME " is larger than %s, the most that cordon reads",
+    return error_refuse(error, "too_large",
+                        MANIFEST_NAME " is larger than %s, the most that cordon reads",
                         units_size(MANIFEST_MAX_BYTES).text);
 }
 
@@ -170,7 +173,8 @@ int manifest_parse(const char *text, size_t size, struct manifest *out, struct e
     size_t mark = strlen(BYTE_ORDER_MARK);
     size_t start = size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
     json_error_t problem;
-    AUTO_JSON json_t *root = json_loadb(text + start, size - start, JSON_REJECT_DUPLICATES, &problem);
+    AUTO_JSON json_t *root =
+        json_loadb(text + start, size - start, JSON_REJECT_DUPLICATES, &problem);
     if (!root)
         return DAMAGED(error, "it is not JSON in UTF-8 (line %d: %s)", problem.line, problem.text);
     json_int_t format = json_integer_value(json_object_get(root, "format"));

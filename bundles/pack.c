@@ -75,7 +75,8 @@ static int remember_first_name(struct packing *packing, const struct stat *st)
     struct linked_file *file = malloc(sizeof(*file));
     if (!file)
         return -ENOMEM;
-    *file = (struct linked_file){{0}, {st->st_dev, st->st_ino}, packing->manifest.entries.count - 1};
+    *file =
+        (struct linked_file){{0}, {st->st_dev, st->st_ino}, packing->manifest.entries.count - 1};
     int result = hash_add(&packing->linked_files, &file->link, hash_linked_file);
     if (result < 0)
         free(file);
@@ -125,7 +126,7 @@ static int apply_rules(struct packing *packing, const struct path *path, mode_t 
     AUTO_FREE char *explanation =
         why.allow ? text_format("%s (%s; %s lifts it)", why.rule, why.origin, why.allow)
                   : text_format("%s (%s)", why.rule, why.origin);
-    const char *reason = !packing->writer.archive ? REASON_KEPT_FROM_SANDBOX
+    const char *reason = !packing->writer.archive  ? REASON_KEPT_FROM_SANDBOX
                          : verdict == VERDICT_DENY ? "denied"
                                                    : NULL;
     return explanation ? leave_out(packing, path, reason, explanation, error)
@@ -180,7 +181,8 @@ static int add_contents(struct packing *packing, const struct path *path, const 
     if (result < 0)
         return error_system(error, result, "cannot open it");
     result = add_member(
-        packing, (struct writer_member){path->text, st->st_mode | S_IRUSR, st->st_mtime, size}, error);
+        packing, (struct writer_member){path->text, st->st_mode | S_IRUSR, st->st_mtime, size},
+        error);
     if (result == 0)
         result = copy_bytes(packing, file, size, sum, error);
     store->ops->close(store, file);
@@ -193,7 +195,8 @@ static int add_file(struct packing *packing, const struct path *path, const stru
     if (packing->settings->as_objects &&
         (path->length > packing->settings->key_room || !text_is_utf8(path->text, path->length))) {
         packing->totals.keyless++;
-        return leave_out(packing, path, "invalid_key", "its name is too long for S3, or not UTF-8", error);
+        return leave_out(packing, path, "invalid_key", "its name is too long for S3, or not UTF-8",
+                         error);
     }
     bool linked = st->st_nlink > 1 && packing->settings->format != PACK_ZIP;
     const struct manifest_entry *first = linked ? find_first_name(packing, st) : NULL;
@@ -253,7 +256,8 @@ static int visit(void *context, const struct path *path, const struct stat *st, 
         make_readable(packing, path, st->st_mode);
         return add_member(
             packing,
-            (struct writer_member){path->text, st->st_mode | S_IRUSR | S_IXUSR, st->st_mtime}, error);
+            (struct writer_member){path->text, st->st_mode | S_IRUSR | S_IXUSR, st->st_mtime},
+            error);
     case S_IFIFO:
         return leave_out(packing, path, "fifo", "it is a FIFO", error);
     case S_IFSOCK:

@@ -14,8 +14,8 @@ struct pack_settings {
     /* An archive must stay within it, to be mountable. Otherwise only holes in files count: they
      * cost nothing to make, and take time to read. */
     struct bundle_size limit;
-    bool reproducible;   /* one time for all, and modes of 644 or 755 */
-    bool make_readable;  /* chmod what the sandbox left unreadable */
+    bool reproducible;  /* one time for all, and modes of 644 or 755 */
+    bool make_readable; /* chmod what the sandbox left unreadable */
     /* The destination is an object store: it has no links, and its keys are UTF-8, with room for
      * paths of `key_room` bytes. */
     bool as_objects;

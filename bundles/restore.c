@@ -72,7 +72,8 @@ static int restore_file(struct restoring *restoring, int parent, const struct pa
         struct error ignored;
         int result = path_parse(*first_name, strlen(*first_name), 0, &first, &ignored);
         AUTO_CLOSE int from = result < 0 ? result : door_parent(restoring->root, &first);
-        return from < 0 ? from : or_errno(linkat(from, path_name(&first), parent, path_name(path), 0));
+        return from < 0 ? from
+                        : or_errno(linkat(from, path_name(&first), parent, path_name(path), 0));
     }
     if (st->st_nlink > 1) {
         *first_name = text_format("./%s", path->text);

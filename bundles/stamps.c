@@ -72,7 +72,8 @@ bool stamps_recall(int stamps, const char *stamp, struct sha256 *out)
 {
     AUTO_FREE char *text = NULL;
     if (io_read_file(stamps, name_of(stamp).text, SHA256_DIGITS + strlen(stamp), &text, NULL) < 0 ||
-        strspn(text, "0123456789abcdef") < SHA256_DIGITS || !text_equal(text + SHA256_DIGITS, stamp))
+        strspn(text, "0123456789abcdef") < SHA256_DIGITS ||
+        !text_equal(text + SHA256_DIGITS, stamp))
         return false;
     *(char *)mempcpy(out->hex, text, SHA256_DIGITS) = '\0';
     return true;

@@ -163,7 +163,8 @@ static void tables_clear(struct tables *tables)
 static int add_text(struct tables *tables, const char *text, uint64_t *offset)
 {
     size_t size = strlen(text) + 1;
-    if (array_reserve(&tables->text.items, &tables->text.capacity, tables->text.count + size, 1) < 0)
+    if (array_reserve(&tables->text.items, &tables->text.capacity, tables->text.count + size, 1) <
+        0)
         return -ENOMEM;
     *offset = tables->text.count;
     memcpy(tables->text.items + tables->text.count, text, size);

@@ -60,7 +60,8 @@ static int reject(struct unpacking *unpacking, const struct member *member, cons
 {
     if (unpacking->settings->skip_unsafe)
         return omit(unpacking, member, reason);
-    return error_refuse(unpacking->error, code, "%s; --skip-unsafe leaves such members out", reason);
+    return error_refuse(unpacking->error, code, "%s; --skip-unsafe leaves such members out",
+                        reason);
 }
 
 static int reject_name(struct unpacking *unpacking, const struct member *member, const char *code)
@@ -115,8 +116,8 @@ static int copy_now(struct unpacking *unpacking, bool declared, uint64_t *size)
 {
     struct extent extent = {0, unpacking->data_end, declared ? *size : MAX_UNPACKED_BYTES};
     for (;;) {
-        int64_t end =
-            contents_copy_piece(&unpacking->contents, &unpacking->reader, &extent, unpacking->error);
+        int64_t end = contents_copy_piece(&unpacking->contents, &unpacking->reader, &extent,
+                                          unpacking->error);
         if (end <= 0)
             return (int)end;
         if ((uint64_t)end > *size) {
@@ -134,7 +135,8 @@ static int fill_file(struct unpacking *unpacking, struct archive_entry *entry, i
     bool declared = archive_entry_size_is_set(entry);
     int result;
     if (declared && reader_can_skip(&unpacking->reader))
-        result = ARRAY_PUSH(&unpacking->deferred, extent) < 0 ? error_no_memory(unpacking->error) : 0;
+        result =
+            ARRAY_PUSH(&unpacking->deferred, extent) < 0 ? error_no_memory(unpacking->error) : 0;
     else
         result = copy_now(unpacking, declared, &extent.size);
     unpacking->tree.inodes.items[number].start = extent.start;
@@ -189,7 +191,8 @@ static int stays_contained(struct unpacking *unpacking, const struct member *mem
                    : is_contained(member, target);
 }
 
-static int add_hard_link(struct unpacking *unpacking, const struct member *member, const char *stored)
+static int add_hard_link(struct unpacking *unpacking, const struct member *member,
+                         const char *stored)
 {
     AUTO_FREE char *name = NULL;
     if (names_decode(&unpacking->names, stored, &name, unpacking->error) < 0)
@@ -200,7 +203,8 @@ static int add_hard_link(struct unpacking *unpacking, const struct member *membe
         return reject_link(unpacking, member);
     int number = tree_find(&unpacking->tree, &original);
     if (number < 0 || S_ISDIR(unpacking->tree.inodes.items[number].mode))
-        return reject(unpacking, member, "invalid_path", "it is a hard link to no file in the bundle");
+        return reject(unpacking, member, "invalid_path",
+                      "it is a hard link to no file in the bundle");
     struct bundle_inode inode = unpacking->tree.inodes.items[number];
     int result = S_ISLNK(inode.mode) ? stays_contained(unpacking, member, &inode) : 1;
     if (result <= 0)

@@ -59,7 +59,8 @@ static int step(struct walk *walk, struct error *error)
         return leave(walk, error);
     AUTO_FREE char *name = names->items[--names->count];
     if (path_push(&walk->path, name) < 0)
-        return error_refuse(error, "path_too_long", "it holds a path of over %d bytes", PATH_MAX - 1);
+        return error_refuse(error, "path_too_long", "it holds a path of over %d bytes",
+                            PATH_MAX - 1);
     struct store_stat status;
     int result = walker->store->ops->stat(walker->store, &walk->path, &status);
     if (result < 0)
@@ -79,5 +80,6 @@ int walk_store(const struct walker *walker, struct error *error)
     int result = enter(&walk, error);
     while (result == 0 && walk.levels.count > 0)
         result = step(&walk, error);
-    return result < 0 ? error_context(error, "'%.300s'", walk.path.length ? walk.path.text : ".") : 0;
+    return result < 0 ? error_context(error, "'%.300s'", walk.path.length ? walk.path.text : ".")
+                      : 0;
 }

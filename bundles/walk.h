@@ -9,7 +9,8 @@ struct walker {
     struct store *store;
     void *context;
     /* For all but the root. A directory is entered unless this gives WALK_PRUNE. */
-    int (*visit)(void *context, const struct path *path, const struct stat *st, struct error *error);
+    int (*visit)(void *context, const struct path *path, const struct stat *st,
+                 struct error *error);
     /* Optional: once all in a directory, the root included, has been visited. */
     int (*leave)(void *context, const struct path *path, struct error *error);
 };

@@ -31,7 +31,8 @@ static int check(const struct writer *writer, bool succeeded, struct error *erro
     return error_set(error, -EIO, "cannot write the archive: %s", cause ? cause : "out of memory");
 }
 
-/* GNU tar's format, as it stores names as bytes; libarchive recomposes those that it reads from pax.
+/* GNU tar's format, as it stores names as bytes; libarchive recomposes those that it reads from
+ * pax.
  */
 static bool choose_format(struct archive *archive, enum pack_format format)
 {
@@ -92,7 +93,8 @@ static int write_header(struct writer *writer, struct archive_entry *entry,
     return status;
 }
 
-/* "./" only before a name such as "c:/x", which would read as a drive. A directory's slash counts. */
+/* "./" only before a name such as "c:/x", which would read as a drive. A directory's slash counts.
+ */
 static char *stored_name(const char *path, const char *ending)
 {
     AUTO_FREE char *name = text_format("%s%s", path, ending);
@@ -129,7 +131,8 @@ int writer_write(struct writer *writer, const void *bytes, size_t size, struct e
 {
     if (!writer->archive)
         return 0;
-    return check(writer, archive_write_data(writer->archive, bytes, size) == (la_ssize_t)size, error);
+    return check(writer, archive_write_data(writer->archive, bytes, size) == (la_ssize_t)size,
+                 error);
 }
 
 int writer_finish(struct writer *writer, struct error *error)

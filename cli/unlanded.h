@@ -4,4 +4,3 @@
 #pragma weak git_find_outside_directory
 #pragma weak git_protect_named_files
 #pragma weak git_add_user_settings
-

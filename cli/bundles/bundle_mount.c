@@ -24,10 +24,10 @@ static int open_bundle(const struct mount *mount, struct bundle *bundle, struct 
 {
     bool is_object = s3_is_url(mount->source);
     bool is_directory = false;
-    AUTO_CLOSE int local = is_object ? -1
-                                     : source_open(mount->real_source ? mount->real_source
-                                                                      : mount->source,
-                                                   &is_directory, error);
+    AUTO_CLOSE int local =
+        is_object ? -1
+                  : source_open(mount->real_source ? mount->real_source : mount->source,
+                                &is_directory, error);
     if (!is_object && local < 0)
         return local;
     if (is_directory) {

@@ -11,7 +11,9 @@
 static int open_part(const struct delivery *delivery, const char *name, struct error *error)
 {
     /* The sandbox may have taken the owner's rights away. */
-    int fd = fchmodat(delivery->directory, name, S_IRWXU, 0) < 0 ? -1 : openat(delivery->directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = fchmodat(delivery->directory, name, S_IRWXU, 0) < 0
+                 ? -1
+                 : openat(delivery->directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd < 0 ? error_system(error, -errno, "cannot open %s/%s", delivery->path, name) : fd;
 }
 
@@ -47,7 +49,8 @@ static int send_to_prefix(struct delivery *delivery, struct pack_request *reques
         return error_system(error, -errno, "cannot read the manifest");
     int result = remote_outputs_finish(TAKE(delivery->uploads), manifest, error);
     if (result == 0 && request->totals.keyless > 0)
-        return error_set(error, -EILSEQ, "all arrived but %" PRIu64 " whose names S3 cannot take", request->totals.keyless);
+        return error_set(error, -EILSEQ, "all arrived but %" PRIu64 " whose names S3 cannot take",
+                         request->totals.keyless);
     return result;
 }
 
@@ -81,8 +84,9 @@ static int send_files(struct delivery *delivery, bool force, struct error *error
         .settings = {.run = delivery->run, .limit = delivery->limit, .make_readable = true}};
     int result = delivery->kind == DELIVER_DIRECTORY
                      ? destination_write_manifest(delivery->files, &request, error)
-                 : delivery->kind == DELIVER_PREFIX ? send_to_prefix(delivery, &request, error)
-                                                    : send_archive(delivery, &request, force, error);
+                 : delivery->kind == DELIVER_PREFIX
+                     ? send_to_prefix(delivery, &request, error)
+                     : send_archive(delivery, &request, force, error);
     if (result == 0)
         log_verbose("%s: delivered %" PRIu64 " files (%s) to %s", delivery->name,
                     request.totals.files, units_size(request.totals.bytes).text,

@@ -116,7 +116,8 @@ static bool is_in_use(const struct delivery *delivery, const struct strings *all
 
 bool delivery_is_overtaken(const struct delivery *delivery)
 {
-    AUTO_FREE char *parent = strndup(delivery->path, (size_t)(strrchr(delivery->path, '/') - delivery->path));
+    AUTO_FREE char *parent =
+        strndup(delivery->path, (size_t)(strrchr(delivery->path, '/') - delivery->path));
     AUTO_STRINGS struct strings all = {0};
     AUTO_CLOSE int lock = parent ? lock_and_list(parent, &all) : -ENOMEM;
     bool unfinished;
@@ -147,11 +148,12 @@ int delivery_save(const struct delivery *delivery, struct error *error)
 {
     AUTO_JSON json_t *record = json_pack(
         "{s:i,s:s,s:s,s:o,s:o,s:o,s:b,s:o,s:b,s:I,s:I,s:o,s:o}", "format", DELIVERY_FORMAT, "kind",
-        kind_names[delivery->kind], "suffix", pack_format_suffix(delivery->format), "name", json_exact(delivery->name), "destination",
-        json_exact(delivery->destination), "origin", json_exact(delivery->remote.origin),
-        "anonymous", delivery->remote.anonymous, "replaces", json_exact(delivery->version.text),
-        "overwrite", delivery->overwrite, "max_bytes", capped(delivery->limit.bytes), "max_entries",
-        capped(delivery->limit.entries), "run", manifest_run_to_json(delivery->run), "policy",
+        kind_names[delivery->kind], "suffix", pack_format_suffix(delivery->format), "name",
+        json_exact(delivery->name), "destination", json_exact(delivery->destination), "origin",
+        json_exact(delivery->remote.origin), "anonymous", delivery->remote.anonymous, "replaces",
+        json_exact(delivery->version.text), "overwrite", delivery->overwrite, "max_bytes",
+        capped(delivery->limit.bytes), "max_entries", capped(delivery->limit.entries), "run",
+        manifest_run_to_json(delivery->run), "policy",
         delivery->policy ? policy_to_json(delivery->policy) : json_null());
     int result = json_save(delivery->directory, RECORD, record);
     return result < 0 ? error_system(error, result, "cannot write to %s", delivery->path) : 0;
@@ -166,7 +168,8 @@ int delivery_remove(struct delivery *delivery, struct error *error)
     /* The record goes first, and for good, so that half of the files are never delivered. */
     bool forgotten = unlinkat(delivery->directory, RECORD, 0) == 0 ? fsync(delivery->directory) == 0
                                                                    : errno == ENOENT;
-    int result = forgotten ? io_remove_tree(AT_FDCWD, delivery->path) : -errno;
+    AUTO_CLOSE int parent = forgotten ? openat(delivery->directory, "..", O_PATH | O_CLOEXEC) : -1;
+    int result = parent < 0 ? -errno : io_remove_tree(parent, basename(delivery->path));
     return result < 0 ? error_system(error, result, "cannot remove %s", delivery->path) : 0;
 }
 
@@ -186,7 +189,7 @@ int deliveries_list(struct strings *paths, struct error *error)
         if (!lacks_record(directory)) {
             if (strings_add(paths, *path) < 0)
                 return error_no_memory(error);
-        } else if (io_remove_tree(AT_FDCWD, *path) < 0) {
+        } else if (io_remove_tree(lock, basename(*path)) < 0) {
             log_verbose("cannot remove %s", *path);
         }
     }
@@ -215,7 +218,8 @@ static struct delivery *parse_record(const json_t *record)
     while (kind < COUNT_OF(kind_names) && !text_equal(kind_names[kind], kind_name))
         kind++;
     CLEANUP(delivery_freep)
-    struct delivery *delivery = kind < COUNT_OF(kind_names) ? delivery_new(kind, name, destination) : NULL;
+    struct delivery *delivery =
+        kind < COUNT_OF(kind_names) ? delivery_new(kind, name, destination) : NULL;
     if (!delivery || !get_text(record, "origin", delivery->remote.origin, REMOTE_ORIGIN_SIZE) ||
         !get_text(record, "replaces", delivery->version.text, REMOTE_ETAG_SIZE))
         return NULL;

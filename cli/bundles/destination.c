@@ -45,7 +45,8 @@ static int open_parent(const char *path, bool make, struct error *error)
 /* *out is -1 if there is none. */
 static int open_archive(int parent, const char *path, int *out, struct error *error)
 {
-    AUTO_CLOSE int located = or_errno(openat(parent, basename(path), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    AUTO_CLOSE int located =
+        or_errno(openat(parent, basename(path), O_PATH | O_NOFOLLOW | O_CLOEXEC));
     int fd = located < 0 ? located : door_reopen(located, O_RDONLY);
     if (fd == -EISDIR || fd == -EINVAL || fd == -ELOOP)
         return error_set(error, fd, "it is there, and is not a regular file");
@@ -153,8 +154,8 @@ static int check_version(int old, int new, const struct archive_version *expecte
     return text_equal(found.text, ours.text) ? 1 : conflict(error);
 }
 
-static int replace(struct atomic_file *file, const char *path, const struct archive_version *expected,
-                   struct error *error)
+static int replace(struct atomic_file *file, const char *path,
+                   const struct archive_version *expected, struct error *error)
 {
     AUTO_CLOSE int old = -1;
     if (open_archive(file->directory, path, &old, error) < 0)
@@ -197,7 +198,8 @@ int destination_write(struct remote *remote, struct pack_request *request,
 int destination_write_manifest(int directory, struct pack_request *request, struct error *error)
 {
     CLEANUP(atomic_file_close) struct atomic_file file = ATOMIC_FILE_INIT;
-    if (open_beside(&file, directory, DEFFILEMODE, error) < 0 || job_pack(request, file.fd, error) < 0)
+    if (open_beside(&file, directory, DEFFILEMODE, error) < 0 ||
+        job_pack(request, file.fd, error) < 0)
         return error->number;
     int result = temporary_commit(&file, MANIFEST_NAME);
     return result < 0 ? error_system(error, result, "cannot write the manifest") : 0;

@@ -95,7 +95,8 @@ static int open_store(int input, bool writable, struct store **out, struct error
 static int load_policy(int fd, struct policy **out, struct error *error)
 {
     AUTO_FREE char *text = NULL;
-    int result = lseek(fd, 0, SEEK_SET) < 0 ? -errno : io_read_to_end(fd, MAX_POLICY_BYTES, &text, NULL);
+    int result =
+        lseek(fd, 0, SEEK_SET) < 0 ? -errno : io_read_to_end(fd, MAX_POLICY_BYTES, &text, NULL);
     if (result < 0)
         return error_system(error, result, "cannot read the rules");
     AUTO_JSON json_t *json = json_loads(text, 0, NULL);

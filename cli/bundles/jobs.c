@@ -17,8 +17,8 @@
 
 /* No other variable reaches the helper: it has no use for the user's secrets. */
 static const char *const passed_variables[] = {
-    "TZ",           "TZDIR",        "LD_LIBRARY_PATH", "LOCPATH",
-    "GCONV_PATH",   "ASAN_OPTIONS", "LSAN_OPTIONS",    "UBSAN_OPTIONS",
+    "TZ",         "TZDIR",        "LD_LIBRARY_PATH", "LOCPATH",
+    "GCONV_PATH", "ASAN_OPTIONS", "LSAN_OPTIONS",    "UBSAN_OPTIONS",
 };
 
 struct call {
@@ -37,7 +37,8 @@ static int spawn_with(const char *program, int socket, char *const *environment,
         return -failure;
     failure = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
     if (!failure)
-        failure = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+        failure =
+            posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     if (!failure)
         failure = posix_spawn(pid, program, &actions, NULL, (char *[]){(char *)program, NULL},
                               environment);
@@ -62,8 +63,8 @@ static int start_helper(pid_t *pid, struct error *error)
     AUTO_CLOSE int ours = sockets[0];
     AUTO_CLOSE int theirs = sockets[1];
     if (result == 0)
-        result = spawn_with(program, theirs, environment.count ? environment.items : (char *[]){NULL},
-                            pid);
+        result = spawn_with(program, theirs,
+                            environment.count ? environment.items : (char *[]){NULL}, pid);
     return result < 0 ? error_system(error, result, "cannot run %s", program) : take_fd(&ours);
 }
 
@@ -75,7 +76,8 @@ static int adopt_error(struct error *sent, struct error *error)
     TERMINATE(sent->code);
     TERMINATE(sent->message);
     error_coded(error, sent->number, sent->code, "%s", sent->message);
-    error->kind = sent->kind == ERROR_REFUSED || sent->kind == ERROR_USAGE ? sent->kind : ERROR_FAILED;
+    error->kind =
+        sent->kind == ERROR_REFUSED || sent->kind == ERROR_USAGE ? sent->kind : ERROR_FAILED;
     return error->number;
 }
 

@@ -14,8 +14,8 @@ int job_hash(int file, struct sha256 *out, struct error *error);
 int job_unpack(int archive, int out, const struct options *options, struct error *error);
 
 struct pack_request {
-    const char *name; /* for the lines about what is left out; NULL prints none */
-    int input;        /* a directory or an unpacked bundle */
+    const char *name;            /* for the lines about what is left out; NULL prints none */
+    int input;                   /* a directory or an unpacked bundle */
     const struct policy *policy; /* may be NULL */
     struct pack_settings settings;
     struct pack_totals totals; /* the result */

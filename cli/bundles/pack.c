@@ -23,11 +23,11 @@ static int print_result(const struct invocation *invocation, struct pack_totals 
 {
     const char *archive = invocation->operands.items[1];
     if (invocation->options.json)
-        return command_print_json(json_pack("{s:o,s:I,s:I,s:I}", "archive", json_lossy_text(archive),
-                                            "files", (json_int_t)totals.files, "bytes",
-                                            (json_int_t)totals.bytes, "left_out",
-                                            (json_int_t)totals.left_out),
-                                  error);
+        return command_print_json(
+            json_pack("{s:o,s:I,s:I,s:I}", "archive", json_lossy_text(archive), "files",
+                      (json_int_t)totals.files, "bytes", (json_int_t)totals.bytes, "left_out",
+                      (json_int_t)totals.left_out),
+            error);
     command_print("packed %" PRIu64 " file%s (%s) into %s", totals.files,
                   totals.files == 1 ? "" : "s", units_size(totals.bytes).text, archive);
     return 0;
@@ -37,7 +37,8 @@ static int run(struct invocation *invocation, struct error *error)
 {
     const struct options *options = &invocation->options;
     const char *given = invocation->operands.items[1];
-    struct pack_request request = {"pack", .settings = {.limit = job_limit(options), .reproducible = true}};
+    struct pack_request request = {"pack",
+                                   .settings = {.limit = job_limit(options), .reproducible = true}};
     AUTO_FREE char *root = NULL;
     AUTO_FREE char *destination = NULL;
     CLEANUP(policy_freep) struct policy *policy = NULL;
@@ -45,8 +46,8 @@ static int run(struct invocation *invocation, struct error *error)
         host_path_directory(invocation->operands.items[0], "a directory", &root, error) < 0 ||
         resolve_destination(given, &destination, error) < 0 ||
         policies_for_directory(options, root, &policy, error) < 0 ||
-        (destination[0] == '/' &&
-         policies_protect(policy, root, destination, VERDICT_HIDE, "the archive itself", error) < 0))
+        (destination[0] == '/' && policies_protect(policy, root, destination, VERDICT_HIDE,
+                                                   "the archive itself", error) < 0))
         return error->number;
     AUTO_CLOSE int input = request.input = destination_open_directory(root, error);
     if (input < 0)

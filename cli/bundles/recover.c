@@ -38,8 +38,8 @@ static bool is_moot(struct delivery *delivery)
     if (delivery->kind != DELIVER_DIRECTORY)
         return false;
     int result = deliver_open_files(delivery, &error);
-    return result == -ENOENT ||
-           (result == 0 && faccessat(delivery->files, MANIFEST_NAME, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
+    return result == -ENOENT || (result == 0 && faccessat(delivery->files, MANIFEST_NAME, F_OK,
+                                                          AT_SYMLINK_NOFOLLOW) == 0);
 }
 
 static uint64_t larger(uint64_t a, uint64_t b)
@@ -70,7 +70,8 @@ static int recover_one(struct recovery *recovery, const char *path, struct error
     if (is_moot(delivery))
         return delivery_remove(delivery, error);
     delivery->limit.bytes = larger(delivery->limit.bytes, recovery->options->max_bundle_size);
-    delivery->limit.entries = larger(delivery->limit.entries, recovery->options->max_bundle_entries);
+    delivery->limit.entries =
+        larger(delivery->limit.entries, recovery->options->max_bundle_entries);
     if (deliver(delivery, recovery->overwrite, error) < 0)
         return error->number;
     log_note("%s: delivered to %s", delivery->name, delivery->destination);

@@ -8,7 +8,8 @@
 /* Opens a regular file or a directory; anything else is refused. */
 int source_open(const char *path, bool *is_directory, struct error *error);
 
-/* These return the unpacked bundle: through the cache (bundles/cache.h), held to the options' limits. */
+/* These return the unpacked bundle: through the cache (bundles/cache.h), held to the options'
+ * limits. */
 int source_cache_file(int cache, int archive, const struct options *options, struct error *error);
 int source_cache_object(int cache, const char *url, const struct options *options,
                         struct error *error);

@@ -41,7 +41,8 @@ static int check_empty(int directory, struct error *error)
     if (result == 0)
         result = store->ops->list(store, &(struct path){0}, stop_at_content, NULL);
     if (result == -ENOTEMPTY)
-        return occupied(faccessat(directory, MANIFEST_NAME, F_OK, 0) == 0 ? "outputs" : "files", error);
+        return occupied(faccessat(directory, MANIFEST_NAME, F_OK, 0) == 0 ? "outputs" : "files",
+                        error);
     return result < 0 ? error_system(error, result, "cannot list it") : 0;
 }
 
@@ -55,7 +56,8 @@ static int prepare_directory(struct delivery *delivery, const struct mount *moun
                              struct error *error)
 {
     if (mount->workspace && text_beneath(mount->workspace, delivery->destination))
-        return error_usage(error, "it holds the workspace; give the outputs a directory of their own");
+        return error_usage(error,
+                           "it holds the workspace; give the outputs a directory of their own");
     *made = access(delivery->destination, F_OK) < 0;
     int result = io_make_directories(delivery->destination, ACCESSPERMS);
     if (result < 0)

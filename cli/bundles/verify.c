@@ -166,7 +166,8 @@ static void print_paths(const char *label, const struct strings *paths)
         command_print("%s: %s", label, *path);
 }
 
-static int report(const char *source, const struct survey *survey, bool as_json, struct error *error)
+static int report(const char *source, const struct survey *survey, bool as_json,
+                  struct error *error)
 {
     const struct manifest_differences *found = &survey->differences;
     bool matches = found->missing.count + found->changed.count + found->extra.count == 0;
