@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/supervisor.h"
 
+#include <fcntl.h>
 #include <signal.h>
 
 /* True if the terminal's interrupt key reached cordon too. */
@@ -20,6 +21,14 @@ static bool pass_signals_until_end(struct supervisor *supervisor)
     return interrupted || (sigpending(&pending) == 0 && sigismember(&pending, SIGINT));
 }
 
+/* So that the other end of a pipe notices when the command closes its own. */
+static void release_streams(const struct options *options)
+{
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null >= 0 && dup2(null, STDIN_FILENO) >= 0 && !options->json)
+        (void)dup2(null, STDOUT_FILENO);
+}
+
 static int launch(struct plan *plan, struct error *error)
 {
     AUTO_CLOSE int audit = audit_log_open(NULL, error);
@@ -30,6 +39,7 @@ static int launch(struct plan *plan, struct error *error)
     int result = supervisor_start(plan, audit, &supervisor, error);
     if (result < 0)
         return result;
+    release_streams(plan->options);
     bool interrupted = pass_signals_until_end(supervisor);
     struct run_outcome outcome;
     result = supervisor_stop(supervisor, &outcome, error);

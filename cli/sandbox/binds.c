@@ -48,24 +48,31 @@ static int cover_in_tree(struct planner *planner, const char *tree, const struct
             below ? planner_text(planner, "%s%s%s", tree, *below ? "/" : "", below) : NULL;
         if (below && !inside)
             return -ENOMEM;
-        if (inside && !binds_mount_at(planner, inside))
+        if (inside && !binds_mount_at(planner, inside) && !strings_contain(&planner->spec->covers, inside))
             result = planner_add(planner, &planner->spec->covers, "%s", inside);
     }
     return result;
 }
 
-/* The system directories are binds too, and may hold a guarded path under any of its names. */
+int binds_cover_in_system(struct planner *planner, struct strings *paths)
+{
+    int result = load_mounts(planner);
+    for (size_t i = 0, count = paths->count; result == 0 && i < count; i++)
+        if (reach_aliases(&planner->mount_table, paths->items[i], paths) < 0)
+            return error_no_memory(planner->error);
+    for (const char *const *tree = jail_system_trees; result == 0 && *tree; tree++)
+        result = cover_in_tree(planner, *tree, paths);
+    return result;
+}
+
+/* The system directories are binds too. */
 static int cover_guarded(struct planner *planner)
 {
     AUTO_STRINGS struct strings paths = {0};
-    int result = load_mounts(planner);
     ARRAY_FOR_EACH (guarded, &planner->guarded)
-        if (result == 0 && (strings_add(&paths, guarded->path) < 0 ||
-                            reach_aliases(&planner->mount_table, guarded->path, &paths) < 0))
+        if (strings_add(&paths, guarded->path) < 0)
             return error_no_memory(planner->error);
-    for (const char *const *tree = jail_system_trees; result == 0 && *tree; tree++)
-        result = cover_in_tree(planner, *tree, &paths);
-    return result;
+    return binds_cover_in_system(planner, &paths);
 }
 
 static int guard_own_directory(struct planner *planner, enum xdg_kind kind)

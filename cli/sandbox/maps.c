@@ -151,7 +151,11 @@ static int add_unmap(struct planner *planner, const char *path)
                            path);
     if (text_equal(real, "/") || text_equal(real, "/dev") || text_equal(real, "/proc"))
         return error_usage(planner->error, "--unmap: no sandbox can run without %s", real);
-    return planner_add(planner, &planner->spec->covers, "%s", real);
+    AUTO_STRINGS struct strings names = {0};
+    result = planner_add(planner, &planner->spec->covers, "%s", real);
+    if (result == 0)
+        result = planner_add(planner, &names, "%s", real);
+    return result < 0 || planner->container ? result : binds_cover_in_system(planner, &names);
 }
 
 /* A cover lies beneath a bind at the same path, so such a bind is left out. */

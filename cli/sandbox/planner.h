@@ -42,6 +42,9 @@ enum bind_access { BIND_READ, BIND_WRITE, BIND_DEVICE };
 
 /* Lists what must not be bound, and covers those of them that a system directory would show. */
 int binds_guard(struct planner *planner);
+/* Covers each resolved path under every name that it has in the system directories. Appends to
+ * `paths`. */
+int binds_cover_in_system(struct planner *planner, struct strings *paths);
 /* 1, with *what set, if the resolved path would give something guarded; else 0. */
 int binds_conflict(struct planner *planner, const char *host, const char **what);
 /* The mount that holds this path of the sandbox, or NULL. */
