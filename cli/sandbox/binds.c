@@ -48,7 +48,8 @@ static int cover_in_tree(struct planner *planner, const char *tree, const struct
             below ? planner_text(planner, "%s%s%s", tree, *below ? "/" : "", below) : NULL;
         if (below && !inside)
             return -ENOMEM;
-        if (inside && !binds_mount_at(planner, inside) && !strings_contain(&planner->spec->covers, inside))
+        if (inside && !binds_mount_at(planner, inside) &&
+            !strings_contain(&planner->spec->covers, inside))
             result = planner_add(planner, &planner->spec->covers, "%s", inside);
     }
     return result;

@@ -73,8 +73,11 @@ static int plan_basics(struct planner *planner)
     struct sandbox_spec *spec = planner->spec;
     spec->name = request->name;
     spec->cwd = request->mount_count ? request->mounts[0].inside : "/";
-    if (request->mount_count && (text_equal(spec->cwd, "/") || text_equal(spec->cwd, "/dev") || text_beneath(spec->cwd, "/proc")))
-        return error_usage(planner->error, "%s cannot be a sandbox's workspace; name a project's directory with -C", spec->cwd);
+    if (request->mount_count && (text_equal(spec->cwd, "/") || text_equal(spec->cwd, "/dev") ||
+                                 text_beneath(spec->cwd, "/proc")))
+        return error_usage(planner->error,
+                           "%s cannot be a sandbox's workspace; name a project's directory with -C",
+                           spec->cwd);
     spec->host_network = options->network;
     spec->image = options->image;
     spec->runtime = options->runtime;

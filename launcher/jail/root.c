@@ -274,7 +274,8 @@ static int take_steps(struct builder *builder, struct error *error)
 {
     ARRAY_FOR_EACH (step, &builder->layout->steps) {
         int result = take_step(builder, step);
-        bool nothing_to_cover = step->kind == STEP_COVER && (result == -ENOENT || result == -ENOTDIR);
+        bool nothing_to_cover =
+            step->kind == STEP_COVER && (result == -ENOENT || result == -ENOTDIR);
         if (result < 0 && !nothing_to_cover)
             return explain_step(step, result, error);
         /* Only what can hold other steps, or takes a Landlock rule, is needed again. */

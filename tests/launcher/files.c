@@ -58,7 +58,7 @@ Test(files, dev_holds_only_harmless_devices)
 Test(files, readable_credentials_are_covered)
 {
     struct result result = on_changed_system(
-        "mkdir -p ../etc/ssl/private ../etc/apt; cp -a /etc/alternatives /etc/passwd ../etc\n"
+        "mkdir -p ../etc/ssl/private ../etc/apt; cp /etc/passwd ../etc\n"
         "for f in shadow ssl/private/key apt/auth.conf; do echo secret > ../etc/$f; done\n"
         "echo plain > ../etc/motd; mount --bind ../etc /etc",
         "cordon run sh -c 'cat /etc/shadow /etc/ssl/private/key /etc/apt/auth.conf /etc/motd'");

@@ -125,13 +125,13 @@ Test(installs, a_pyenv_venv_works_in_a_linked_home)
 Test(installs, the_workspace_cannot_choose_what_is_shown)
 {
     install("private/bin/python", "#!/bin/sh\necho secret\n");
-    write_program("script", format("#!%s\n", scratch("home/private/bin/python")));
-    assert_works(symlink(scratch("home/private/bin/python"), "link"));
+    write_program("planted", format("#!%s\n", scratch("home/private/bin/python")));
+    assert_works(symlink(scratch("home/private/bin/python"), "linked"));
     prepend_path(scratch("work"));
-    assert_status(cordon("run", "script"), 127);
-    assert_status(cordon("run", "./script"), 127);
-    assert_status(cordon("run", "link"), 126);
-    assert_status(cordon("run", "./link"), 126);
+    assert_status(cordon("run", "planted"), 127);
+    assert_status(cordon("run", "./planted"), 127);
+    assert_status(cordon("run", "linked"), 126);
+    assert_status(cordon("run", "./linked"), 126);
 }
 
 Test(installs, a_toolchain_that_holds_the_workspace_is_left_out)

@@ -149,6 +149,15 @@ Test(maps, unmap_covers_files_and_directories)
     assert_no_launch("no sandbox can run without", "--unmap", "/");
 }
 
+Test(maps, unmap_holds_under_every_name_in_the_system)
+{
+    write_file("../data/private/key", "secret");
+    write_file("../data/public", "");
+    assert_prints(on_changed_system("mount --bind ../data /opt",
+                                    "cordon run --unmap ../data/private find /opt -type f"),
+                  "/opt/public\n");
+}
+
 Test(maps, unmap_holds_in_a_map_under_any_name)
 {
     write_file("../data/private/key", "secret");

@@ -54,7 +54,7 @@ Test(network, a_proxys_password_needs_env)
 static struct result fetch_site(const char *arrange)
 {
     assert_ok(
-        shell("cd ..; mkdir -p etc/ssl/certs; cp -a /etc/passwd /etc/alternatives etc\n"
+        shell("cd ..; mkdir -p etc/ssl/certs; cp /etc/passwd etc\n"
               "echo 'hosts: files dns' > etc/nsswitch.conf\n"
               "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
               "-subj /CN=site.test -addext subjectAltName=DNS:site.test -keyout key -out cert\n"

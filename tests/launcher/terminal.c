@@ -91,6 +91,10 @@ static void suspend_and_resume(void)
         type(CTRL_Z);
         see("Stopped");
         see(PROMPT);
+        /* Until it has stopped, a reader may still take what is typed, with or without a jail. */
+        assert_eventually(
+            host("pgrep", "-r", "T", "-t", ptsname(master) + strlen("/dev/"), "-x", "echoer")
+                .status == 0);
         type("echo $((40+2)); fg\n");
         see("42");
     }
@@ -122,10 +126,12 @@ Test(terminal, ctrl_c_ends_the_command)
 
 Test(terminal, ctrl_c_arrives_once_and_leaves_the_files_working)
 {
-    write_file("count.py", "import signal\n"
+    write_file("count.py", "import signal, time\n"
                            "seen = []\n"
-                           "signal.signal(2, lambda *_: (seen.append(1), print('caught')))\n"
-                           "print('ready'); input()\n"
+                           "signal.signal(2, lambda *_: seen.append(1))\n"
+                           "print('ready')\n"
+                           "while not seen: time.sleep(0.01)\n"
+                           "print('caught'); input()\n"
                            "open('count', 'w').write(str(len(seen)))\n");
     start_shell();
     static const char *const lines[] = {

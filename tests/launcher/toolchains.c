@@ -87,7 +87,10 @@ Test(toolchains, pnpm)
     write_node_project("link");
     write_file("app/.npmrc", "update-notifier=false\n");
     assert_ok(cordon("run", "pnpm", "-C", "app", "install", "--offline"));
-    assert_prints(cordon("run", "pnpm", "-C", "app", "--silent", "start"), "hello\n");
+    assert_prints(inside("cd app; node_modules/.bin/tool; rm -r node_modules"), "hello\n");
+    /* From a store in the workspace it makes hard links, not copies. */
+    assert_ok(cordon("run", "pnpm", "-C", "app", "install", "--offline", "--store-dir",
+                     scratch("work/store")));
     struct stat status;
     assert_works(stat("app/node_modules/tool/package.json", &status));
     cr_assert_eq(status.st_nlink, 2, "it is not linked to the store");

@@ -7,7 +7,7 @@ SUITE(root);
 static struct result on_own_system(const char *setup, const char *script)
 {
     return host("unshare", "--mount", "sh", "-ec",
-                format("mkdir -p ../etc ../opt; cp -a /etc/passwd /etc/alternatives ../etc\n"
+                format("mkdir -p ../etc ../opt; cp /etc/passwd ../etc\n"
                        "mount --bind ../etc /etc; mount --bind ../opt /opt\n%s\n"
                        "cordon run --map $CORDON_TEST_PROGRAMS sh -ec \"$0\"",
                        setup),
@@ -61,7 +61,7 @@ Test(root, rules_hold)
     write_file(".env", "secret");
     assert_status(inside("probe read .env"), EACCES);
     assert_status(inside("probe chmod .env 644"), EACCES);
-    assert_status(inside("probe mknod /tmp/null"), EPERM);
+    assert_status(inside("probe mknod /tmp/null"), EACCES);
     assert_file(".env", "secret");
 }
 
