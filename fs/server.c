@@ -108,6 +108,11 @@ static void on_displaced(void *context, node_id node)
         changes_note_displaced(&front->changes, node);
 }
 
+static void on_visited(void *context, const struct path *path)
+{
+    changes_absorb_path(context, path);
+}
+
 /* Returns how many deleted files may be kept open. */
 static size_t raise_descriptor_limit(void)
 {
@@ -131,6 +136,7 @@ static int set_up(struct front *front)
     front->snapshots.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     handles_init(&front->handles, front->guard, raise_descriptor_limit());
     watches_init(&front->watches, store);
+    front->visits.host = (struct visit_host){front->guard, &front->tree, on_visited, front};
 
     struct path root;
     struct guard_stat found;
@@ -171,8 +177,17 @@ static bool answer_control(struct front *front)
 {
     char request;
     int control = front->settings->control;
-    if (message_receive(control, &request, 1, NULL) != 1)
+    CLEANUP(message_fds_close) struct message_fds fds = {0};
+    ssize_t size = message_receive(control, &request, 1, &fds);
+    if (size == -EMSGSIZE) /* out of descriptors: that visit fails, and the mount lives */
+        return true;
+    if (size != 1)
         return false;
+    if (request == SERVER_VISIT) {
+        if (fds.count > 0)
+            visits_accept(&front->visits, take_fd(&fds.items[0]));
+        return true;
+    }
     if (request == SERVER_SETTLE)
         settle(front);
     return message_send(control, &request, 1, NULL, 0) >= 0;
@@ -222,6 +237,7 @@ static int serve(struct front *front, struct fuse_session *session)
     int result = workers_start(&workers, front, session);
     if (result == 0)
         result = watch(front, workers.ended, &prewarm);
+    visits_end(&front->visits);
     prewarm.stopping = true;
     notices_stop(&front->notices);
     int failure = workers_stop(&workers);

@@ -4,8 +4,12 @@
 
 #include "fs/guard.h"
 
+#include <pthread.h>
+
 struct visit_host {
     struct guard *guard;
+    /* The front's lock on names, or NULL. Never held while waiting for the visitor. */
+    pthread_rwlock_t *tree;
     /* Called with no lock held, after a visit has made, replaced or removed `path`. May be NULL. */
     void (*changed)(void *context, const struct path *path);
     void *context;

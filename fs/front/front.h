@@ -8,6 +8,7 @@
 #include "fs/front/snapshots.h"
 #include "fs/front/watches.h"
 #include "fs/server.h"
+#include "fs/visit.h"
 
 #include <stdatomic.h>
 
@@ -30,6 +31,7 @@ struct front {
     struct notices notices;
     struct changes changes;
     struct snapshots snapshots;
+    struct visits visits;
     atomic_uint_least64_t brief_until_ms; /* when the latest brief answer runs out */
 };
 

@@ -70,12 +70,31 @@ static void changed(const struct visit *visit, const struct path *path)
         visit->host->changed(visit->host->context, path);
 }
 
+static void lock_tree(const struct visit *visit, bool takes_a_name)
+{
+    if (visit->host->tree)
+        (void)(takes_a_name ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(visit->host->tree);
+}
+
+static int unlock_tree(const struct visit *visit, int result)
+{
+    if (visit->host->tree)
+        (void)pthread_rwlock_unlock(visit->host->tree);
+    return result;
+}
+
+static int remove_name(const struct visit *visit, const struct path *path, bool directory)
+{
+    lock_tree(visit, true);
+    return unlock_tree(visit, guard_remove(visit->guard, path, directory));
+}
+
 static bool has_link(struct guard *guard, const struct path *path)
 {
     struct path above;
     struct guard_stat found;
     for (path_copy(&above, path); above.length > 0; path_pop(&above))
-        if (guard_stat(guard, &above, &found) == 0)
+        if (guard_peek(guard, &above, &found) == 0)
             return S_ISLNK(found.file.st.st_mode);
     return false;
 }
@@ -97,7 +116,7 @@ static void end_file(struct visit *visit)
 {
     /* Removed while it is open, or its last close would upload it. */
     if (visit->is_temporary) {
-        (void)guard_remove(visit->guard, &visit->file_path, false);
+        (void)remove_name(visit, &visit->file_path, false);
         changed(visit, &visit->file_path);
     }
     if (visit->file)
@@ -154,8 +173,9 @@ static int make_directory(struct visit *visit, const struct path *path)
     struct guard_stat found;
     int result = guard_stat(visit->guard, path, &found);
     if (result == -ENOENT) {
-        result = guard_make(visit->guard, path,
-                            S_IFDIR | S_IRWXU | (visit->request.directory_mode & ACCESSPERMS));
+        mode_t mode = S_IFDIR | S_IRWXU | (visit->request.directory_mode & ACCESSPERMS);
+        lock_tree(visit, false);
+        result = unlock_tree(visit, guard_make(visit->guard, path, mode));
         if (result != -EEXIST) {
             result = judged(visit, path, result);
             changed(visit, path);
@@ -205,7 +225,7 @@ static int on_make_directory(struct visit *visit)
 static int on_remove(struct visit *visit)
 {
     bool directory = visit->request.flags & VISIT_DIRECTORY;
-    int result = judged(visit, &visit->path, guard_remove(visit->guard, &visit->path, directory));
+    int result = judged(visit, &visit->path, remove_name(visit, &visit->path, directory));
     if (result == 0)
         changed(visit, &visit->path);
     return result;
@@ -289,7 +309,9 @@ static int on_create(struct visit *visit)
         result = name_temporary(visit);
     if (result < 0)
         return result;
+    lock_tree(visit, false);
     result = guard_create(visit->guard, &visit->file_path, mode & ACCESSPERMS, &visit->file);
+    unlock_tree(visit, result);
     visit->is_temporary = result == 0;
     visit->rename_flags = visit->request.flags & VISIT_NO_CLOBBER ? RENAME_NOREPLACE : 0;
     path_copy(&visit->target, &visit->path);
@@ -301,11 +323,10 @@ static int on_write(struct visit *visit)
     if (!visit->is_temporary)
         return -EBADF;
     for (size_t done = 0; done < visit->request.size;) {
-        ssize_t count =
-            guard_write(visit->guard, &visit->file_path, visit->file, slot_of(visit) + done,
-                        visit->request.size - done, visit->offset);
+        lock_tree(visit, false);
+        int count = unlock_tree(visit, (int)guard_write(visit->guard, &visit->file_path, visit->file, slot_of(visit) + done, visit->request.size - done, visit->offset));
         if (count <= 0)
-            return count < 0 ? judged(visit, &visit->file_path, (int)count) : -EIO;
+            return count < 0 ? judged(visit, &visit->file_path, count) : -EIO;
         done += (size_t)count;
         visit->offset += count;
     }
@@ -316,8 +337,9 @@ static int on_commit(struct visit *visit)
 {
     if (!visit->is_temporary)
         return -EBADF;
+    lock_tree(visit, true);
     int result = guard_rename(visit->guard, &visit->file_path, &visit->target, visit->rename_flags);
-    if (result < 0)
+    if (unlock_tree(visit, result) < 0)
         return judged(visit, &visit->target, result);
     visit->is_temporary = false;
     changed(visit, &visit->file_path);

@@ -1,5 +1,8 @@
 # NAME.c is fuzzed from seeds/NAME. An ordinary build only compiles it.
 fuzzers = {
+  'control': [launcher_dep],
+  'record': [launcher_dep],
+  'visit': [fs_dep],
   'config': [cli_options_dep],
   'mountinfo': [cli_reach_dep],
   'hosts': [launcher_dep],

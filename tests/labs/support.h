@@ -1,6 +1,7 @@
 /* What the tests of named sandboxes share. Most have one sandbox, called "lab". */
 #pragma once
 
+#include "base/cleanup.h"
 #include "tests/support/harness.h"
 
 #include <string.h>
