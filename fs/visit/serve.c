@@ -324,7 +324,9 @@ static int on_write(struct visit *visit)
         return -EBADF;
     for (size_t done = 0; done < visit->request.size;) {
         lock_tree(visit, false);
-        int count = unlock_tree(visit, (int)guard_write(visit->guard, &visit->file_path, visit->file, slot_of(visit) + done, visit->request.size - done, visit->offset));
+        int count = unlock_tree(visit, (int)guard_write(visit->guard, &visit->file_path,
+                                                        visit->file, slot_of(visit) + done,
+                                                        visit->request.size - done, visit->offset));
         if (count <= 0)
             return count < 0 ? judged(visit, &visit->file_path, count) : -EIO;
         done += (size_t)count;

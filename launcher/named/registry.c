@@ -181,7 +181,8 @@ static int load(const struct named *named, struct record *record, struct error *
     int result = record_load(named->directory, record, error);
     if (result != -ENOENT)
         return result < 0 ? error_context(error, "%s", named->path) : 0;
-    if (faccessat(named->directory, NAMED_HOME, F_OK, 0) < 0)
+    if (faccessat(named->directory, NAMED_HOME, F_OK, 0) < 0 &&
+        faccessat(named->directory, NAMED_SCRATCH, F_OK, 0) < 0)
         return no_such_sandbox(named->name, error);
     return error_coded(error, -EBADMSG, "damaged", "%s: " RECORD_FILE " is missing", named->path);
 }

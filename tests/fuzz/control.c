@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     REQUIRE(request.operation < CONTROL_OPERATION_COUNT && request.number <= INT64_MAX);
     REQUIRE(request.operation != CONTROL_VISIT || request.mount);
-    REQUIRE(request.operation != CONTROL_EXEC || (request.mount && request.cwd && request.argv.count));
+    REQUIRE(request.operation != CONTROL_EXEC ||
+            (request.mount && request.cwd && request.argv.count));
     ARRAY_FOR_EACH (variable, &request.environment)
         REQUIRE(strchr(*variable, '='));
     return 0;

@@ -166,10 +166,11 @@ Test(exec, on_a_terminal)
                         "echo to-tty >/dev/tty; read line; echo \"got $line\"\n"
                         "while :; do sleep 0.05; done\n");
     assert_ok(cordon("put", "lab", "inner", "inner"));
-    struct child session = start("script", "-qec",
-                                 "stty rows 31 cols 97; before=$(stty -g); cordon exec lab sh inner; "
-                                 "echo status $?; test $before = $(stty -g)",
-                                 "/dev/null");
+    struct child session =
+        start("script", "-qec",
+              "stty rows 31 cols 97; before=$(stty -g); cordon exec lab sh inner; "
+              "echo status $?; test $before = $(stty -g)",
+              "/dev/null");
     await_output(session, "31 97\r\nto-tty");
     cr_assert_eq(io_write_all(session.input, "hello\r", 6), 0);
     await_output(session, "got hello");
@@ -182,8 +183,9 @@ Test(exec, variables)
 {
     start_lab("--env", "A=start", "--env", "B=start");
     assert_works(setenv("C", "host", 1));
-    assert_prints(cordon("exec", "lab", "--env", "B=exec", "--env", "C", "sh", "-c", "echo $A $B $C"),
-                  "start exec host\n");
+    assert_prints(
+        cordon("exec", "lab", "--env", "B=exec", "--env", "C", "sh", "-c", "echo $A $B $C"),
+        "start exec host\n");
     assert_prints(in_lab("echo $A $B $C"), "start start\n");
     assert_fails(cordon("exec", "lab", "--env", "UNSET", "true"), 125, "UNSET");
 }
@@ -193,10 +195,10 @@ Test(exec, cwd_passes_the_constraints)
     assert_ok(shell("mkdir -p a/b denied hidden; ln -s a link; touch file"));
     start_lab("-C", ".", "--deny", "denied", "--hide", "hidden");
     assert_prints(cordon("exec", "lab", "--cwd", "./a//b/", "pwd"), scratch("work/a/b\n"));
-    static const char *const refused[][2] = {
-        {"..", "path_traversal"}, {"/etc", "absolute_path"}, {"link", "symlink"},
-        {"link/b", "symlink"},    {"denied", "denied"},      {"hidden", "not_found"},
-        {"file", "not_directory"}};
+    static const char *const refused[][2] = {{"..", "path_traversal"}, {"/etc", "absolute_path"},
+                                             {"link", "symlink"},      {"link/b", "symlink"},
+                                             {"denied", "denied"},     {"hidden", "not_found"},
+                                             {"file", "not_directory"}};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_code(cordon("exec", "lab", "--json", "--cwd", refused[i][0], "true"), 125,
                     refused[i][1]);

@@ -90,8 +90,9 @@ Test(expiry, port_traffic_restarts_the_clock_and_ps_does_not)
 {
     start_lab("--publish", "8000", "--", "python3", "-um", "http.server", "-b127.0.0.1", "8000");
     assert_eventually(contains(cordon("logs", "lab").out, "Serving"));
-    const char *fetch = format("import urllib.request as r; r.urlopen('http://127.0.0.1:%s').read()",
-                               listed("lab", "ports.0.host"));
+    const char *fetch =
+        format("import urllib.request as r; r.urlopen('http://127.0.0.1:%s').read()",
+               listed("lab", "ports.0.host"));
     clock_sleep_ms(2100);
     cr_assert_leq(seconds_left("lab"), 4 * 3600 - 1);
     const char *before = listed("lab", "expires");

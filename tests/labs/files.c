@@ -50,8 +50,8 @@ Test(files, round_trips_while_stopped)
 Test(files, untidy_and_unusual_names_are_fine)
 {
     static const char *const names[][2] = {
-        {"./a", "a"},     {"b//c", "b/c"}, {"my file", "my file"},          {"été/日本", "été/日本"},
-        {"..a", "..a"},   {"a:b", "a:b"},  {"new\nline", "new\nline"},      {"-dash", "-dash"},
+        {"./a", "a"},     {"b//c", "b/c"}, {"my file", "my file"},     {"été/日本", "été/日本"},
+        {"..a", "..a"},   {"a:b", "a:b"},  {"new\nline", "new\nline"}, {"-dash", "-dash"},
         {"\xff", "\xff"}, {".env", ".env"}};
     start_lab();
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -184,8 +184,10 @@ Test(files, ls_entries_and_limit)
     json = cordon("ls", "lab", "many", "--json").out;
     assert_text(field(json, "truncated"), "true");
     assert_text(field(json, "entries.#"), "1000");
-    assert_text(field(cordon("ls", "lab", "many", "--json", "--limit", "0").out, "entries.#"), "1001");
-    assert_text(paths_in(cordon("ls", "lab", "--recursive", "--json", "--limit", "2")), "a a/b.txt ");
+    assert_text(field(cordon("ls", "lab", "many", "--json", "--limit", "0").out, "entries.#"),
+                "1001");
+    assert_text(paths_in(cordon("ls", "lab", "--recursive", "--json", "--limit", "2")),
+                "a a/b.txt ");
     assert_contains(cordon("ls", "lab", "--limit", "1").err, "--limit");
 }
 
@@ -203,8 +205,9 @@ Test(files, a_deep_tree)
 
 Test(files, rm)
 {
-    assert_ok(shell("mkdir -p ws/d/e ws/empty ws/mixed outside; touch outside/f ws/d/e/f ws/mixed/z; "
-                    "echo s >ws/mixed/.env; ln -s ../outside ws/link; ln -s ../../outside ws/d/link"));
+    assert_ok(
+        shell("mkdir -p ws/d/e ws/empty ws/mixed outside; touch outside/f ws/d/e/f ws/mixed/z; "
+              "echo s >ws/mixed/.env; ln -s ../outside ws/link; ln -s ../../outside ws/d/link"));
     start_lab("-C", "ws");
     assert_ok(cordon("rm", "lab", "link", "--recursive"));
     assert_ok(cordon("rm", "lab", "empty"));

@@ -69,7 +69,8 @@ Test(life, starts_stops_and_destroys_may_race)
 
 Test(life, it_outlives_its_starter_and_holds_none_of_its_pipes)
 {
-    struct child starter = start("sh", "-ec", "cordon start lab 2>&1 3>&1 | cat; echo over; read x");
+    struct child starter =
+        start("sh", "-ec", "cordon start lab 2>&1 3>&1 | cat; echo over; read x");
     await_output(starter, "over");
     assert_works(kill(-starter.pid, SIGKILL));
     assert_status(finish(starter), 128 + SIGKILL);

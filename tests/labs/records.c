@@ -100,8 +100,9 @@ Test(records, no_sandbox_sees_the_control_socket)
     cr_assert(exists(lab_file("lab", "control")));
     assert_ok(in_lab(format("test -e .gitconfig; test ! -e %s", lab_file("lab", "control"))));
     assert_code(cordon("ls", "lab", ".local/state/cordon", "--json"), 1, "not_found");
-    assert_code(cordon("start", "other", "--json", "--map-rw", format("%s:/m", lab_file("lab", ""))),
-                3, "unsafe_map");
+    assert_code(
+        cordon("start", "other", "--json", "--map-rw", format("%s:/m", lab_file("lab", ""))), 3,
+        "unsafe_map");
 }
 
 Test(records, a_process_in_a_pid_namespace_below_is_turned_away)

@@ -7,10 +7,11 @@ LAB_SUITE(refusals);
 
 static void set_up_workspace(void)
 {
-    assert_ok(shell("mkdir -p ws/dir outside; printf secret >outside/f; printf inner >ws/dir/f; "
-                    "printf new >local; cd ws; printf key >.env; printf d >denied; printf h >hidden; "
-                    "printf r >frozen; ln -s ../outside out; ln -s dir in; ln -s dir/f link; "
-                    "mkfifo fifo; git init -q"));
+    assert_ok(
+        shell("mkdir -p ws/dir outside; printf secret >outside/f; printf inner >ws/dir/f; "
+              "printf new >local; cd ws; printf key >.env; printf d >denied; printf h >hidden; "
+              "printf r >frozen; ln -s ../outside out; ln -s dir in; ln -s dir/f link; "
+              "mkfifo fifo; git init -q"));
     start_lab("-C", "ws", "--deny", "denied", "--hide", "hidden", "--deny-write", "frozen*");
 }
 
@@ -22,10 +23,14 @@ static const char *snapshot(void)
 static void refuses_bad_input(void)
 {
     const char *const everywhere[][2] = {
-        {"/etc/passwd", "absolute_path"}, {"C:\\x", "absolute_path"},
-        {"../local", "path_traversal"},   {"dir/../dir/f", "path_traversal"},
-        {"dir\\f", "invalid_path"},       {format("%0256d", 0), "path_too_long"},
-        {"out/f", "symlink"},             {"in/f", "symlink"},
+        {"/etc/passwd", "absolute_path"},
+        {"C:\\x", "absolute_path"},
+        {"../local", "path_traversal"},
+        {"dir/../dir/f", "path_traversal"},
+        {"dir\\f", "invalid_path"},
+        {format("%0256d", 0), "path_too_long"},
+        {"out/f", "symlink"},
+        {"in/f", "symlink"},
         {"in/new/f", "symlink"},
     };
     const char *before = snapshot();
