@@ -166,11 +166,9 @@ Test(exec, on_a_terminal)
                         "echo to-tty >/dev/tty; read line; echo \"got $line\"\n"
                         "while :; do sleep 0.05; done\n");
     assert_ok(cordon("put", "lab", "inner", "inner"));
-    struct child session =
-        start("script", "-qec",
-              "stty rows 31 cols 97; before=$(stty -g); cordon exec lab sh inner; "
-              "echo status $?; test $before = $(stty -g)",
-              "/dev/null");
+    const char *script = "stty rows 31 cols 97; before=$(stty -g); cordon exec lab sh inner; "
+                         "echo status $?; test $before = $(stty -g)";
+    struct child session = start("script", "-qec", script, "/dev/null");
     await_output(session, "31 97\r\nto-tty");
     cr_assert_eq(io_write_all(session.input, "hello\r", 6), 0);
     await_output(session, "got hello");

@@ -170,9 +170,9 @@ Test(life, names)
 
 Test(life, the_service_runs_again_on_each_resume)
 {
-    start_lab("--", "sh", "-c",
-              "trap 'echo bye; exit' TERM; echo run >>runs; echo out; echo err >&2; "
-              "while :; do sleep 0.05; done");
+    const char *service = "trap 'echo bye; exit' TERM; echo run >>runs; echo out; echo err >&2; "
+                          "while :; do sleep 0.05; done";
+    start_lab("--", "sh", "-c", service);
     assert_eventually(contains(cordon("logs", "lab").out, "out\nerr\n"));
     assert_ok(cordon("stop", "lab"));
     assert_text(listed("lab", "state"), "stopped");

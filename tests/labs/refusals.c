@@ -148,11 +148,10 @@ static void loop_while_swapping(struct child swapper)
     assert_prints(shell("ls -A outside; ! grep -r secret copy"), "f\n");
 }
 
-#define SWAP                                                                                       \
-    "import ctypes\n"                                                                              \
-    "swap = ctypes.CDLL(None).renameat2\n"                                                         \
-    "print('swapping', flush=True)\n"                                                              \
-    "while swap(-100, b'd', -100, b'link', 2) == 0: pass\n"
+static const char SWAP[] = "import ctypes\n"
+                           "swap = ctypes.CDLL(None).renameat2\n"
+                           "print('swapping', flush=True)\n"
+                           "while swap(-100, b'd', -100, b'link', 2) == 0: pass\n";
 
 /* A link into a mapped directory may be made inside, and on the host it leads out. */
 Test(refusals, a_directory_swapped_for_a_link_from_inside)
