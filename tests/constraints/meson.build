@@ -1,8 +1,8 @@
 executable(
   'test-constraints',
   files(
-    'door.c', 'gitignore.c', 'links.c', 'mounted_env.c', 'mounted_limit.c', 'mounted_links.c',
+    'door.c', 'gitignore.c', 'guard.c', 'links.c', 'mounted_env.c', 'mounted_limit.c', 'mounted_links.c',
     'mounted_rules.c', 'paths.c', 'policy.c', 'support.c',
   ),
-  dependencies: [test_dep, constraints_dep],
+  dependencies: [test_dep, fs_dep],
 )

@@ -57,15 +57,20 @@ static void open_mount(const char *const *flags)
     assert_works(mount);
 }
 
-static void try_reading(const char *path)
+static void check_read(int fd)
 {
     char bytes[64];
-    AUTO_CLOSE int fd = openat(mount, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     (void)posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-    ssize_t size = read(fd, bytes, sizeof(bytes));
+    ssize_t size = pread(fd, bytes, sizeof(bytes), 0);
     successes += size > 0;
     if (size > 0 && memchr(bytes, MODEL_SECRET_BYTE, (size_t)size))
         leaked = true;
+}
+
+static void try_reading(const char *path)
+{
+    AUTO_CLOSE int fd = openat(mount, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    check_read(fd);
 }
 
 static bool put(int directory, const char *path, const char *text)
@@ -250,4 +255,30 @@ Test(races, the_host_replaces_the_sandboxs_env_file)
         use_own_env();
     }
     stop_workers();
+}
+
+static atomic_int held = -1;
+
+static void read_held(void)
+{
+    check_read(held);
+}
+
+/* The file's verdict changes under a descriptor that is being read. */
+Test(races, the_host_adds_a_secret_to_the_sandboxs_env_file)
+{
+    open_mount(ARGV("-q"));
+    held = dup(mount);
+    start_worker(read_held);
+    for (unsigned round = ROUNDS / 10; round > 0; round--) {
+        const char *name = format(".env.%u", round);
+        AUTO_CLOSE int fd = put(mount, name, "text") ? openat(mount, name, O_CLOEXEC) : -1;
+        if (dup2(fd, held) < 0 || !put(AT_FDCWD, name, SECRET))
+            cr_assert_fail("%s: %s", name, strerror(errno));
+        for (int i = 0; i < 10; i++)
+            read_held();
+        (void)unlink(name);
+    }
+    stop_workers();
+    close(held);
 }
