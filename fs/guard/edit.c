@@ -87,7 +87,7 @@ static void edit_restamp(struct edit *edit, off_t size)
         inodes_same(&after.file, &edit->subject.file) && after.file.st.st_size == size)
         spared_record(&guard->spared, &after.file);
     else
-        spared_forget(&guard->spared, &edit->subject.file);
+        spared_revoke(&guard->spared, &edit->subject.file);
 }
 
 static void edit_finish(struct edit *edit, off_t size)

@@ -104,8 +104,9 @@ void names_prepare_loss(struct guard *guard, struct subject *subject, struct los
     *loss = (struct loss){.subject = subject};
     if (subject->ruling.env_name || guard->quota.limit)
         (void)judge_stat(guard, subject, NULL); /* a missing file has nothing to give back */
-    if (subject->spared && subject->file.st.st_nlink > 1 &&
-        guard->store->ops->open(guard->store, subject->path, O_RDONLY, &loss->survivor) < 0)
+    struct store *store = guard->store;
+    if (subject->spared && subject->file.st.st_nlink > 1 && store->ops->hold &&
+        store->ops->hold(store, subject->path, &loss->survivor) < 0)
         loss->survivor = NULL;
 }
 

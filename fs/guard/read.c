@@ -81,8 +81,6 @@ int guard_read_link(struct guard *guard, const struct path *path, char target[PA
 static int check_readable(struct guard *guard, const struct path *path, struct store_file *file)
 {
     AUTO_REQUEST struct request request = request_begin(guard, "read");
-    if (!path)
-        return 0;
     struct subject subject;
     int result = judge_named(&request, path, false, file, &subject);
     if (result == 0)
@@ -90,14 +88,26 @@ static int check_readable(struct guard *guard, const struct path *path, struct s
     return result < 0 ? result : subject.spared;
 }
 
+/* To the caller, a spared file that the host changes loses its name to a denied one. */
+static int check_nameless(struct guard *guard, struct store_file *file)
+{
+    AUTO_REQUEST struct request request = request_begin(guard, "read");
+    request_lock_spared(&request);
+    if (guard->spared.files.count == 0)
+        return 0;
+    struct store_stat found;
+    int result = guard->store->ops->stat_file(guard->store, file, &found);
+    return result == 0 && spared_is_revoked(&guard->spared, &found) ? -EACCES : result;
+}
+
 ssize_t guard_read(struct guard *guard, const struct path *path, struct store_file *file,
                    void *bytes, size_t size, off_t offset)
 {
-    int spared = check_readable(guard, path, file);
+    int spared = path ? check_readable(guard, path, file) : 0;
     if (spared < 0)
         return spared;
     ssize_t count = guard->store->ops->read(guard->store, file, bytes, size, offset);
     /* The host may have put its secrets there meanwhile. */
-    int result = spared ? check_readable(guard, path, file) : 0;
+    int result = !path ? check_nameless(guard, file) : spared ? check_readable(guard, path, file) : 0;
     return result < 0 ? result : count;
 }

@@ -4,6 +4,7 @@ struct spared_file {
     struct inode_record record;
     off_t size;
     struct timespec modified, changed;
+    bool revoked;
 };
 
 static uint64_t hash_path(const struct path *path)
@@ -60,6 +61,7 @@ void spared_record(struct spared *spared, const struct store_stat *file)
                                     : inodes_get(&spared->files, file, sizeof(*known));
     if (!known)
         return;
+    known->revoked = false;
     known->size = file->st.st_size;
     known->modified = file->st.st_mtim;
     known->changed = file->st.st_ctim;
@@ -67,7 +69,21 @@ void spared_record(struct spared *spared, const struct store_stat *file)
 
 bool spared_knows(const struct spared *spared, const struct store_stat *file)
 {
-    return inodes_find(&spared->files, file) != NULL;
+    const struct spared_file *known = inodes_find(&spared->files, file);
+    return known && !known->revoked;
+}
+
+bool spared_is_revoked(const struct spared *spared, const struct store_stat *file)
+{
+    const struct spared_file *known = inodes_find(&spared->files, file);
+    return known && known->revoked;
+}
+
+void spared_revoke(struct spared *spared, const struct store_stat *file)
+{
+    struct spared_file *known = inodes_find(&spared->files, file);
+    if (known)
+        known->revoked = true;
 }
 
 static bool same_time(struct timespec a, struct timespec b)
@@ -80,11 +96,10 @@ bool spared_verify(struct spared *spared, const struct store_stat *file)
     struct spared_file *known = inodes_find(&spared->files, file);
     if (!known)
         return false;
-    if (known->size == file->st.st_size && same_time(known->modified, file->st.st_mtim) &&
-        same_time(known->changed, file->st.st_ctim))
-        return true;
-    inodes_drop(&spared->files, &known->record);
-    return false;
+    known->revoked |= known->size != file->st.st_size ||
+                      !same_time(known->modified, file->st.st_mtim) ||
+                      !same_time(known->changed, file->st.st_ctim);
+    return !known->revoked;
 }
 
 void spared_forget(struct spared *spared, const struct store_stat *file)
@@ -101,5 +116,5 @@ void spared_carry_over(struct spared *spared, const struct store_stat *before,
         same_time(before->st.st_mtim, after->st.st_mtim))
         spared_record(spared, after);
     else
-        spared_forget(spared, before);
+        spared_revoke(spared, before);
 }

@@ -33,10 +33,13 @@ bool spared_has_path(struct spared *spared, const struct path *path);
 bool spared_is_full(const struct spared *spared);
 /* Records the file, as it is now, as the sandbox's. Without room, it is just not spared. */
 void spared_record(struct spared *spared, const struct store_stat *file);
-/* Whether it is recorded, changed since or not. */
+/* Whether it is recorded and not revoked, changed since or not. */
 bool spared_knows(const struct spared *spared, const struct store_stat *file);
-/* Whether it is as recorded. One that is not is forgotten for good. */
+/* Whether it is as recorded. One that is not is revoked. */
 bool spared_verify(struct spared *spared, const struct store_stat *file);
+/* The host has changed it. The record stays, since the sandbox may still have the file open. */
+void spared_revoke(struct spared *spared, const struct store_stat *file);
+bool spared_is_revoked(const struct spared *spared, const struct store_stat *file);
 void spared_forget(struct spared *spared, const struct store_stat *file);
 /* After a change of ours that leaves the content alone: records `after` if it is the same file with
  * the same content. */

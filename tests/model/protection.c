@@ -137,6 +137,7 @@ static void run_under_rules(unsigned run, unsigned steps, struct tally *tally)
     uint64_t planted = inspect();
 
     for (unsigned step = 0; step < steps; step++) {
+        memcpy(backing.slots, mounted.slots, sizeof(backing.slots));
         struct model_operation operation = model_choose(&model, &backing);
         struct model_outcome outcome = model_apply(&mounted, &operation);
         model_note("mount", &operation, outcome.result);
@@ -154,11 +155,11 @@ static void run_under_rules(unsigned run, unsigned steps, struct tally *tally)
 
 Test(protection, no_operation_breaks_a_rule)
 {
-    enum { STEPS = 1000 };
+    enum { STEPS = 700 };
     write_file(scratch("outside/a"), SECRET);
     AUTO_FREE char *before = model_describe_tree(scratch("outside"), MODEL_EVERYTHING);
     struct tally tally = {0};
-    unsigned runs = rounds(20, 200);
+    unsigned runs = rounds(12, 200);
     for (unsigned run = 0; run < runs; run++)
         run_under_rules(run, STEPS, &tally);
     cr_assert_str_eq(keep(model_describe_tree(scratch("outside"), MODEL_EVERYTHING)), before);

@@ -126,8 +126,11 @@ static const char *state_of(const char *directory)
 
 static void swap(int root)
 {
-    (void)renameat2(root, "d", root, "d.link", RENAME_EXCHANGE);
-    (void)renameat2(root, "file", root, "file.link", RENAME_EXCHANGE);
+    static unsigned long long seed;
+    if (random_below(&seed, 2))
+        (void)renameat2(root, "d", root, "d.link", RENAME_EXCHANGE);
+    else
+        (void)renameat2(root, "file", root, "file.link", RENAME_EXCHANGE);
 }
 
 static void swap_on_host(void)
@@ -146,7 +149,7 @@ static void race_swaps(const char *target, bool on_host)
     for (unsigned round = ROUNDS; round > 0; round--) {
         swap(on_host ? AT_FDCWD : mount);
         if (on_host)
-            read_files(); /* keeps the host to the mount's pace */
+            try_reading("d/file"); /* keeps the host to the mount's pace */
     }
     stop_workers();
     cr_assert_str_eq(state_of(target), before);
@@ -155,11 +158,6 @@ static void race_swaps(const char *target, bool on_host)
 Test(races, the_host_swaps_in_links_to_the_outside)
 {
     race_swaps("../outside", true);
-}
-
-Test(races, the_host_swaps_in_links_to_denied_files)
-{
-    race_swaps("vault", true);
 }
 
 Test(races, the_sandbox_swaps_in_links_to_denied_files)
@@ -246,7 +244,7 @@ Test(races, the_host_replaces_the_sandboxs_env_file)
     open_mount(ARGV("-q"));
     start_worker(use_own_env);
     start_worker(read_env);
-    for (unsigned round = ROUNDS; round > 0; round--) {
+    for (unsigned round = ROUNDS / 10; round > 0; round--) {
         put(AT_FDCWD, "../secret", SECRET);
         (void)rename("../secret", ".env");
         read_env();

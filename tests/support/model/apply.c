@@ -274,6 +274,7 @@ static long do_map_write(struct model_call *call)
 }
 
 const struct model_kind MODEL_KINDS[] = {
+    [MODEL_OPEN] = {"open", do_open, 6, 0, MODEL_USES_SLOT},
     {"stat", do_stat, 6, 0, MODEL_LOOKS},
     {"list", do_list, 4, 0, MODEL_LOOKS},
     {"read", do_read, 10, 0, MODEL_LOOKS},
@@ -285,14 +286,13 @@ const struct model_kind MODEL_KINDS[] = {
     {"chmod", do_chmod, 3, MODEL_MODES, MODEL_EDITS_NAMES},
     {"mkdir", do_mkdir, 8, 0, MODEL_EDITS_NAMES},
     {"mkfifo", do_mkfifo, 1, MODEL_FIFOS, MODEL_EDITS_NAMES},
-    {"symlink", do_symlink, 4, MODEL_SYMLINKS, MODEL_EDITS_NAMES},
+    {"symlink", do_symlink, 2, MODEL_SYMLINKS, MODEL_EDITS_NAMES},
     {"link", do_link, 8, MODEL_HARD_LINKS, MODEL_EDITS_NAMES},
     {"unlink", do_unlink, 10, 0, MODEL_EDITS_NAMES},
     {"rmdir", do_rmdir, 6, 0, MODEL_EDITS_NAMES},
     {"rename", do_rename, 12, 0, MODEL_EDITS_NAMES},
     {"no-replace", do_no_replace, 4, MODEL_NO_REPLACE, MODEL_EDITS_NAMES},
     {"exchange", do_exchange, 5, MODEL_EXCHANGE, MODEL_EDITS_NAMES},
-    {"open", do_open, 14, 0, MODEL_USES_SLOT},
     {"close", do_close, 2, 0, MODEL_USES_SLOT},
     {"fstat", do_fstat, 4, 0, MODEL_USES_SLOT},
     {"pread", do_pread, 8, 0, MODEL_USES_SLOT},

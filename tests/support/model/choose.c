@@ -68,6 +68,8 @@ struct model_operation model_choose(struct model *model, const struct model_side
     choose_path(model, guide, operation.other);
     operation.target = choose_word(model, model->targets ? model->targets : DEFAULT_TARGETS);
     operation.slot = random_below(&model->seed, MODEL_SLOTS);
+    if (operation.kind->effect == MODEL_USES_SLOT && guide->slots[operation.slot] < 0)
+        operation.kind = &MODEL_KINDS[MODEL_OPEN];
     operation.choice = random_below(&model->seed, 104);
     operation.offset = choose_size(model);
     operation.size = choose_size(model);

@@ -80,10 +80,12 @@ struct model_kind {
 
 /* Ends with a row that has no name. */
 extern const struct model_kind MODEL_KINDS[];
+enum { MODEL_OPEN = 0 };
 
 struct model_side model_side_open(const char *directory, unsigned features);
 void model_close_slots(struct model_side *side);
-/* Paths mostly lead through the directories that `guide` has at present. */
+/* Paths mostly lead through the directories that `guide` has at present. An empty slot of its is
+ * opened before it is used. */
 struct model_operation model_choose(struct model *model, const struct model_side *guide);
 struct model_outcome model_apply(struct model_side *side, const struct model_operation *operation);
 
