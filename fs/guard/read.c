@@ -108,6 +108,8 @@ ssize_t guard_read(struct guard *guard, const struct path *path, struct store_fi
         return spared;
     ssize_t count = guard->store->ops->read(guard->store, file, bytes, size, offset);
     /* The host may have put its secrets there meanwhile. */
-    int result = !path ? check_nameless(guard, file) : spared ? check_readable(guard, path, file) : 0;
+    int result = !path    ? check_nameless(guard, file)
+                 : spared ? check_readable(guard, path, file)
+                          : 0;
     return result < 0 ? result : count;
 }

@@ -183,12 +183,14 @@ static int folded_stat(struct store *self, const struct path *path, struct store
     return exact.stat(self, stored(path), out);
 }
 
-static int folded_list(struct store *self, const struct path *path, store_visitor *visit, void *context)
+static int folded_list(struct store *self, const struct path *path, store_visitor *visit,
+                       void *context)
 {
     return exact.list(self, stored(path), visit, context);
 }
 
-static int folded_open(struct store *self, const struct path *path, int flags, struct store_file **out)
+static int folded_open(struct store *self, const struct path *path, int flags,
+                       struct store_file **out)
 {
     return exact.open(self, stored(path), flags, out);
 }

@@ -28,7 +28,7 @@
 
 /* Every way to change or remove the file $f, refused. */
 #define EVERY_CHANGE_IS(errno_name)                                                                \
-    "for call in truncate touch unlink; do is $" errno_name " $call $f; done\n"             \
-    "is $" errno_name " append $f x\n" \
+    "for call in truncate touch unlink; do is $" errno_name " $call $f; done\n"                    \
+    "is $" errno_name " append $f x\n"                                                             \
     "is $" errno_name " chmod $f 777; is $" errno_name " rename $f moved\n"                        \
     "is $EACCES write $f x; echo x >other; is $EACCES rename other $f\n"

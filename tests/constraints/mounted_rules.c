@@ -141,7 +141,7 @@ Test(mounted_rules, the_sandbox_cannot_write_its_own_settings)
 Test(mounted_rules, no_device_and_no_setuid)
 {
     assert_ok(checked("gives $EPERM mknod null || is $EACCES mknod null\n"
-"ok mkfifo fifo; ok create f; ok chmod f 6755\n"
+                      "ok mkfifo fifo; ok create f; ok chmod f 6755\n"
                       "ok mkdir d; ok chmod d 2755"));
     cr_assert_not(exists("null"));
     assert_prints(host("stat", "-c", "%a", "f", "d"), "755\n2755\n");

@@ -271,6 +271,7 @@ Test(races, the_host_adds_a_secret_to_the_sandboxs_env_file)
     for (unsigned round = ROUNDS / 10; round > 0; round--) {
         const char *name = format(".env.%u", round);
         AUTO_CLOSE int fd = put(mount, name, "text") ? openat(mount, name, O_CLOEXEC) : -1;
+        check_read(fd);
         if (dup2(fd, held) < 0 || !put(AT_FDCWD, name, SECRET))
             cr_assert_fail("%s: %s", name, strerror(errno));
         for (int i = 0; i < 10; i++)
