@@ -10,6 +10,7 @@
 enum server_request {
     /* Answered once the kernel has dropped all that the host changed before the request. */
     SERVER_SETTLE = 's',
+    SERVER_PING = 'p', /* answered at once */
     /* With a socket, on which the server then serves a visit (fs/visit.h). Not answered. */
     SERVER_VISIT = 'v',
 };

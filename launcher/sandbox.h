@@ -101,6 +101,9 @@ struct engine {
      */
     int (*finish)(struct sandbox_process *process, struct sandbox_result *result,
                   struct error *error);
+    /* Fails every request to the mounts, for when a killed server cannot let go of one. Best
+     * effort; may be NULL. */
+    void (*abort_mounts)(struct sandbox_process *sandbox);
 };
 
 /* The host directories that a jail shows, read-only, where they exist. Ends with NULL. */

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define MOUNT_OPTIONS "default_permissions,nosuid,nodev,fsname=cordon,subtype=cordon"
@@ -223,5 +224,25 @@ static int host_signal(struct sandbox_process *process, int number)
     return or_errno(eventfd_write(process->done, 1));
 }
 
+static void host_abort_mounts(struct sandbox_process *process)
+{
+    const struct host_mounts *mounts = (struct host_mounts *)process;
+    ARRAY_FOR_EACH (point, &mounts->points) {
+        struct statx status;
+        if (statx(AT_FDCWD, *point, AT_STATX_DONT_SYNC, 0, &status) < 0 || status.stx_dev_major ||
+            !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+            continue;
+        AUTO_FREE char *path =
+            text_format("/sys/fs/fuse/connections/%u/abort", status.stx_dev_minor);
+        if (path)
+            (void)io_write_setting(AT_FDCWD, path, "1");
+    }
+}
+
 const struct engine host_engine = {
-    .name = "host", .start = host_start, .signal = host_signal, .finish = host_finish};
+    .name = "host",
+    .start = host_start,
+    .signal = host_signal,
+    .finish = host_finish,
+    .abort_mounts = host_abort_mounts,
+};

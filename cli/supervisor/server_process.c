@@ -13,6 +13,8 @@
 
 /* A server answers in microseconds, or after a slow disk's sync. One that takes longer is stuck. */
 enum { SETTLE_TIMEOUT_MS = 60 * 1000 };
+/* For what takes no disk: the last steps of an exit, or the answer to a ping. */
+enum { PATIENCE_MS = 3000 };
 
 /* Out of the terminal's reach, so that ctrl-C and ctrl-Z leave the files working; and off the
  * command's pipes, so that their other ends see them close. */
@@ -85,8 +87,17 @@ int server_process_settle(struct server_process *server, struct error *error)
         else if (message_receive(server->control, &request, 1, NULL) == 1)
             return 0;
     }
-    int result = server_process_reap(server, error);
+    int result = server_process_collect(server, error);
     return result < 0 ? result : died(server, "its mount is gone", error);
+}
+
+int server_process_collect(struct server_process *server, struct error *error)
+{
+    server->stuck = server->exited >= 0 && !becomes_readable(server->exited, PATIENCE_MS);
+    if (!server->stuck)
+        return server_process_reap(server, error);
+    kill(server->pid, SIGKILL);
+    return died(server, "it was killed during a request", error);
 }
 
 int server_process_visit(struct server_process *server, int socket, struct error *error)
@@ -106,20 +117,31 @@ void server_process_dismiss(struct server_process *server)
 int server_process_reap(struct server_process *server, struct error *error)
 {
     server_process_dismiss(server);
+    if (server->stuck && server->exited >= 0 && !becomes_readable(server->exited, PATIENCE_MS))
+        server->pid = 0;
     close_fd(&server->exited);
     pid_t pid = server->pid;
     server->pid = 0;
     int status = 0;
     if (pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
         return error_system(error, -errno, "cannot wait for the server of %s", server->mount->name);
-    if (status == 0)
+    if (status == 0 || server->stuck)
         return 0;
     return died(server, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed", error);
 }
 
+/* Only an answer shows that it is alive: a command can see its mount fail, and end, milliseconds
+ * before the kernel reports the server's exit. */
 int server_process_abandon(struct server_process *server, struct error *error)
 {
-    if (server->exited >= 0 && !becomes_readable(server->exited, 0))
-        server->pid = 0;
+    char request = SERVER_PING;
+    if (server->pid == 0)
+        return 0;
+    bool sent = message_send(server->control, &request, 1, NULL, 0) >= 0;
+    if (sent && !becomes_readable(server->control, PATIENCE_MS))
+        kill(server->pid, SIGKILL);
+    else if (!sent || message_receive(server->control, &request, 1, NULL) != 1)
+        return server_process_collect(server, error);
+    server->pid = 0;
     return server_process_reap(server, error);
 }

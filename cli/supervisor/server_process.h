@@ -8,6 +8,9 @@ struct server_process {
     pid_t pid;  /* 0 unless it runs, or is yet to be reaped */
     int exited; /* polls readable once it has */
     int control;
+    /* Killed, but one of its threads waits in the kernel for a request that it will never answer,
+     * and so keeps the connection open. */
+    bool stuck;
 };
 
 #define SERVER_PROCESS_INIT(mount_) ((struct server_process){(mount_), 0, -1, -1})
@@ -20,10 +23,13 @@ int server_process_start(struct server_process *server, struct server_settings s
 int server_process_settle(struct server_process *server, struct error *error);
 /* Sends SERVER_VISIT. */
 int server_process_visit(struct server_process *server, int socket, struct error *error);
+/* For when `exited` is readable, or `control` has hung up: reaps it, or finds it stuck. */
+int server_process_collect(struct server_process *server, struct error *error);
 /* Asks it to stop. */
 void server_process_dismiss(struct server_process *server);
 /* Dismisses it and waits for its exit. Fails, with the code "server_died", unless that was clean.
  */
 int server_process_reap(struct server_process *server, struct error *error);
-/* As server_process_reap(), but leaves one that is still on its way out to init. */
+/* For a server with nothing left to save, and not yet dismissed. As server_process_reap(), but
+ * leaves a live one to init. */
 int server_process_abandon(struct server_process *server, struct error *error);

@@ -209,12 +209,13 @@ static int time_until_either(uint64_t first, uint64_t second)
 
 /* A server exits cleanly when its mount goes, which may be just before the engine says that the
  * sandbox has ended. On the host, the last one to go ends it all. */
-static bool servers_have_ended(struct supervisor *supervisor, const struct pollfd *exits)
+static bool servers_have_ended(struct supervisor *supervisor, const struct pollfd *pairs)
 {
     bool any_left = false;
     for (size_t i = 0; i < supervisor->prepared; i++) {
         struct error error;
-        if (exits[i].revents && server_process_reap(&supervisor->servers[i], &error) < 0)
+        if ((pairs[2 * i].revents || pairs[2 * i + 1].revents) &&
+            server_process_collect(&supervisor->servers[i], &error) < 0)
             note_failure(supervisor, &error);
         any_left |= supervisor->servers[i].pid != 0;
     }
@@ -237,14 +238,16 @@ static int poll_once(struct supervisor *supervisor, struct pollfd *extra, size_t
                      uint64_t deadline_ms, struct supervisor_event *event)
 {
     enum { DONE, SIGNALS, EXITS };
-    size_t own = EXITS + supervisor->prepared;
+    size_t own = EXITS + 2 * supervisor->prepared;
     AUTO_FREE struct pollfd *fds = calloc(own + extra_count, sizeof(*fds));
     if (!fds)
         return -ENOMEM;
     fds[DONE] = (struct pollfd){supervisor->sandbox->done, POLLIN, 0};
     fds[SIGNALS] = (struct pollfd){supervisor->signals, POLLIN, 0};
-    for (size_t i = 0; i < supervisor->prepared; i++)
-        fds[EXITS + i] = (struct pollfd){supervisor->servers[i].exited, POLLIN, 0};
+    for (size_t i = 0; i < supervisor->prepared; i++) {
+        fds[EXITS + 2 * i] = (struct pollfd){supervisor->servers[i].exited, POLLIN, 0};
+        fds[EXITS + 2 * i + 1] = (struct pollfd){supervisor->servers[i].control, POLLHUP, 0};
+    }
     for (size_t i = 0; i < extra_count; i++)
         fds[own + i] = extra[i];
     if (poll(fds, own + extra_count, time_until_either(deadline_ms, supervisor->timeout_at)) < 0)
@@ -295,6 +298,15 @@ static void kill_sandbox(struct supervisor *supervisor)
             kill(supervisor->servers[i].pid, SIGKILL);
 }
 
+static void free_stuck_servers(struct supervisor *supervisor)
+{
+    bool stuck = false;
+    for (size_t i = 0; i < supervisor->prepared; i++)
+        stuck |= supervisor->servers[i].stuck;
+    if (stuck && supervisor->plan->engine->abort_mounts)
+        supervisor->plan->engine->abort_mounts(supervisor->sandbox);
+}
+
 static void end_sandbox(struct supervisor *supervisor)
 {
     struct run_outcome *outcome = &supervisor->outcome;
@@ -302,6 +314,7 @@ static void end_sandbox(struct supervisor *supervisor)
     struct error error;
     if (!outcome->known)
         kill_sandbox(supervisor);
+    free_stuck_servers(supervisor);
     if (supervisor->plan->engine->finish(TAKE(supervisor->sandbox), &result, &error) < 0)
         note_failure(supervisor, &error);
     outcome->known = (outcome->known || outcome->timed_out) && supervisor->failure.number == 0;
@@ -316,17 +329,18 @@ static void end_sandbox(struct supervisor *supervisor)
  * nobody waits for that unless the server has something to say. */
 static void stop_servers(struct supervisor *supervisor)
 {
-    for (size_t i = 0; i < supervisor->prepared; i++)
-        server_process_dismiss(&supervisor->servers[i]);
     bool hurry = supervisor->outcome.known && log_get_level() != LOG_LEVEL_VERBOSE;
+    struct error error;
     for (size_t i = 0; i < supervisor->prepared; i++) {
         struct server_process *server = &supervisor->servers[i];
-        struct error error;
-        if ((hurry && server->mount->kind->writes_through
-                 ? server_process_abandon(server, &error)
-                 : server_process_reap(server, &error)) < 0)
+        if (hurry && server->mount->kind->writes_through &&
+            server_process_abandon(server, &error) < 0)
             note_failure(supervisor, &error);
+        server_process_dismiss(server);
     }
+    for (size_t i = 0; i < supervisor->prepared; i++)
+        if (server_process_reap(&supervisor->servers[i], &error) < 0)
+            note_failure(supervisor, &error);
 }
 
 static void finish_mounts(struct supervisor *supervisor)

@@ -209,4 +209,12 @@ static int jail_finish(struct sandbox_process *process, struct sandbox_result *r
     return 0;
 }
 
-const struct engine jail_engine = {"jail", jail_start, jail_exec, jail_signal, jail_finish};
+static void jail_abort_mounts(struct sandbox_process *sandbox)
+{
+    const struct jail *jail = (struct jail *)sandbox;
+    (void)namespaces_abort_mounts(jail->mount_namespace, jail->fuse_roots.items,
+                                  jail->fuse_roots.count);
+}
+
+const struct engine jail_engine = {"jail",      jail_start,  jail_exec,
+                                   jail_signal, jail_finish, jail_abort_mounts};

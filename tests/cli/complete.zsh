@@ -12,4 +12,4 @@ zle -C offer complete-word offer; bindkey "^I" offer'
 zpty -w -n shell "$2"$'\t'
 zpty -r shell seen '*FINISHED*'
 zpty -d shell
-print -l ${${(M)${(f)${seen//$'\r'}}:#OFFER:*}#OFFER:}
+print -rl -- ${${(M)${(f)${seen//$'\r'}}:#OFFER:*}#OFFER:}

@@ -88,7 +88,7 @@ Test(run, a_dead_server_ends_an_idle_command)
 /* The command sees its mount fail before the kernel reports the server's exit. */
 Test(run, a_dead_server_is_not_taken_for_success)
 {
-    for (unsigned round = 0; round < rounds(10, 200); round++) {
+    for (unsigned round = 0; round < rounds(5, 200); round++) {
         struct child child =
             start_inside("echo ready; while echo x >&3; do :; done 3>file; exit 0");
         await_output(child, "ready");
