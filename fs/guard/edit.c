@@ -110,6 +110,19 @@ int edit_adopt_file(struct guard *guard, struct store_file *file, struct store_f
     return result;
 }
 
+/* To open a file late, a store may lend it a mode for a moment, which moves its change time. */
+static int open_judged(struct guard *guard, const struct subject *subject, int flags,
+                       struct store_file **out)
+{
+    struct store *store = guard->store;
+    struct store_stat opened;
+    int result = store->ops->open(store, subject->path, flags, out);
+    if (result == 0 && subject->spared && !(flags & O_TRUNC) &&
+        store->ops->stat_file(store, *out, &opened) == 0)
+        spared_carry_over(&guard->spared, &subject->file, &opened);
+    return result;
+}
+
 static int open_for_reading(struct guard *guard, const struct path *path, struct store_file **out)
 {
     AUTO_REQUEST struct request request = request_begin(guard, "open");
@@ -117,7 +130,7 @@ static int open_for_reading(struct guard *guard, const struct path *path, struct
     int result = judge_named(&request, path, false, NULL, &subject);
     if (result == 0)
         result = request_require(&request, &subject, VERDICT_DENY_WRITE);
-    return result < 0 ? result : guard->store->ops->open(guard->store, path, O_RDONLY, out);
+    return result < 0 ? result : open_judged(guard, &subject, O_RDONLY, out);
 }
 
 static int open_for_writing(struct guard *guard, const struct path *path, int flags,
@@ -133,7 +146,7 @@ static int open_for_writing(struct guard *guard, const struct path *path, int fl
         result = request_ask_git(&edit.request, &operation);
     }
     if (result == 0)
-        result = guard->store->ops->open(guard->store, path, flags, out);
+        result = open_judged(guard, &edit.subject, flags, out);
     if (result == 0 && (flags & O_TRUNC))
         edit_finish(&edit, 0);
     return result;
