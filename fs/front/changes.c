@@ -199,6 +199,13 @@ static bool work_off_notes(struct front *front)
     return true;
 }
 
+/* An event about a directory may be heard when a file has its name. */
+static bool is_directory(struct front *front, node_id node)
+{
+    struct place place;
+    return nodes_place(&front->nodes, node, 0, &place) == 0 && S_ISDIR(place.identity.type);
+}
+
 /* `changed_directory` is the latest whose listing changed, and has yet to be told to the kernel. */
 static void handle_event(struct front *front, const struct inotify_event *event, uint32_t mask,
                          node_id *changed_directory)
@@ -223,7 +230,8 @@ static void handle_event(struct front *front, const struct inotify_event *event,
         return;
     notices_inode(&front->notices, node);
     /* It may have been away and back, while lookups in it found another directory's files. */
-    if ((mask & IN_ISDIR) && (mask & IN_MOVED_TO) && !nodes_take_own_move(&front->nodes, node))
+    if ((mask & IN_ISDIR) && (mask & IN_MOVED_TO) && is_directory(front, node) &&
+        !nodes_take_own_move(&front->nodes, node))
         changes_note_displaced(&front->changes, node);
 }
 

@@ -71,7 +71,8 @@ Test(mounted_env, the_sandbox_uses_its_own_freely)
 /* The pause lets the server close the file, so that it has to open it again. */
 Test(mounted_env, its_own_stays_spared_when_made_read_only_while_open)
 {
-    assert_prints(checked("exec 3>.env; chmod 400 .env; sleep 0.3; echo A=1 >&3; cat .env"), "A=1\n");
+    assert_prints(checked("exec 3>.env; chmod 400 .env; sleep 0.3; echo A=1 >&3; cat .env"),
+                  "A=1\n");
 }
 
 Test(mounted_env, packages_that_the_sandbox_unpacked_move_freely)
