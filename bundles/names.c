@@ -64,7 +64,10 @@ int names_decode(struct names *names, const char *stored, char **out, struct err
 
 bool names_is_macos_metadata(struct names *names, const struct path *path)
 {
-    return (text_equal(path->text, MACOS_METADATA) ||
-            text_starts_with(path->text, MACOS_METADATA "/")) &&
-           !is_exact(names);
+    for (size_t at = 0, length; at < path->length; at += length + 1) {
+        length = strcspn(path->text + at, "/");
+        if (length == strlen(MACOS_METADATA) && text_starts_with(path->text + at, MACOS_METADATA))
+            return !is_exact(names);
+    }
+    return false;
 }

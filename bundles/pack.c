@@ -36,6 +36,7 @@ struct packing {
     struct hash_table linked_files;
     struct bundle_size size;
     struct pack_totals totals;
+    uint64_t expected_bytes; /* 0 if unknown */
 };
 
 static uint64_t hash_linked_file(const struct hash_link *link)
@@ -114,13 +115,16 @@ static int leave_out(struct packing *packing, const struct path *path, const cha
     return WALK_PRUNE;
 }
 
+static enum verdict judge(const struct pack_source *source, const struct path *path, mode_t type, struct refusal *why)
+{
+    return source->judge ? source->judge(source->context, path, type, why) : VERDICT_ALLOW;
+}
+
 static int apply_rules(struct packing *packing, const struct path *path, mode_t type,
                        struct error *error)
 {
-    const struct pack_source *source = packing->source;
     struct refusal why;
-    enum verdict verdict =
-        source->judge ? source->judge(source->context, path, type, &why) : VERDICT_ALLOW;
+    enum verdict verdict = judge(packing->source, path, type, &why);
     if (verdict < VERDICT_DENY)
         return 0;
     AUTO_FREE char *explanation =
@@ -160,7 +164,7 @@ static int copy_bytes(struct packing *packing, struct store_file *file, uint64_t
         digest_add(&packing->digest, buffer, (size_t)got);
         if (got > 0 && writer_write(&packing->writer, buffer, (size_t)got, error) < 0)
             return error->number;
-        packing->observer->progress(packing->totals.bytes + done, 0);
+        packing->observer->progress(packing->totals.bytes + done, packing->expected_bytes);
         if (at_end)
             return digest_end(&packing->digest, sum, error);
     }
@@ -267,6 +271,17 @@ static int visit(void *context, const struct path *path, const struct stat *st, 
     }
 }
 
+static int measure(void *context, const struct path *path, const struct stat *st, struct error *error)
+{
+    (void)error;
+    struct packing *packing = context;
+    struct refusal why;
+    if (judge(packing->source, path, st->st_mode & S_IFMT, &why) >= VERDICT_DENY)
+        return WALK_PRUNE;
+    packing->expected_bytes += S_ISREG(st->st_mode) ? (uint64_t)st->st_size : 0;
+    return 0;
+}
+
 /* Last, which is how unpacking knows an archive of cordon's. */
 static int add_manifest(struct packing *packing, struct error *error)
 {
@@ -291,6 +306,8 @@ int pack_tree(const struct pack_source *source, int out, const struct pack_setti
     struct packing packing = {source, settings, observer, .manifest.run = settings->run};
     if (fstat(out, &packing.out) < 0)
         return error_system(error, -errno, "cannot examine the output");
+    if (settings->with_total && walk_store(&(struct walker){source->store, &packing, measure}, error) < 0)
+        packing.expected_bytes = 0;
     if (writer_open(&packing.writer, out, settings->format, error) < 0 ||
         walk_store(&(struct walker){source->store, &packing, visit}, error) < 0 ||
         add_manifest(&packing, error) < 0 || writer_finish(&packing.writer, error) < 0)

@@ -16,9 +16,16 @@ enum { ZIP_TAIL_SIZE = 22 + 0xffff }; /* the end record, with the longest commen
 static ssize_t read_input(struct reader *reader, const void **bytes)
 {
     ssize_t got = input_read(reader->input, bytes, &reader->failure);
-    if (got <= 0 || !input_is_compressed(reader->input))
+    if (got <= 0)
         return got;
+    if (reader->observer && !reader_can_skip(reader))
+        reader->observer->progress(input_position(reader->input), input_size(reader->input));
+    const char *first = *bytes;
+    reader->starts_with_zero |= reader->decoded == 0 && *first == 0;
+    reader->has_content = reader->has_content || *first || memcmp(first, first + 1, (size_t)got - 1) != 0;
     reader->decoded += (uint64_t)got;
+    if (!input_is_compressed(reader->input))
+        return got;
     uint64_t overhead = OVERHEAD_PER_ARCHIVE + reader->members * OVERHEAD_PER_MEMBER;
     struct bundle_size size = {reader->decoded > overhead ? reader->decoded - overhead : 0};
     return bundle_check_size(size, reader->limit, &reader->failure) < 0 ? -EFBIG : got;
@@ -61,6 +68,14 @@ static int explain(struct reader *reader, struct error *error)
         return error_coded(error, -ENOKEY, "encrypted_archive",
                            "the archive is encrypted; unpack it, and give cordon the directory");
     return input_damaged(cause, error);
+}
+
+static int not_an_archive(const struct reader *reader, struct error *error)
+{
+        return error_coded(error, -EBADMSG, "not_an_archive",
+                           "%s; give a zip, tar, 7z, rar, cpio, iso or cab file, or a directory",
+                           input_size(reader->input) ? "it is not an archive, or is truncated"
+                                                     : "it is an empty file, not an archive");
 }
 
 /* Formats are named one by one: the full set would read any text file as an mtree. 1 if none of
@@ -118,10 +133,7 @@ int reader_open(struct reader *reader, int fd, struct bundle_size limit, struct 
     *reader = (struct reader){.limit = limit, .streams_zip = true};
     result = try_formats(reader, fd, error);
     if (result > 0)
-        return error_coded(error, -EBADMSG, "not_an_archive",
-                           "%s; give a zip, tar, 7z, rar, cpio, iso or cab file, or a directory",
-                           input_size(reader->input) ? "it is not an archive, or is truncated"
-                                                     : "it is an empty file, not an archive");
+        return not_an_archive(reader, error);
     if (result < 0 || input_is_compressed(reader->input))
         return result;
     return check_zip_end(fd, input_size(reader->input), error);
@@ -139,20 +151,24 @@ static int format_of(const struct reader *reader)
     return archive_format(reader->archive) & ARCHIVE_FORMAT_BASE_MASK;
 }
 
-/* A compressed stream's checksum comes after the last member, where libarchive stops. */
 static int check_end(struct reader *reader, struct error *error)
 {
-    if (!input_is_compressed(reader->input)) {
-        bool has_end_mark = archive_filter_bytes(reader->archive, 0) >
-                            archive_read_header_position(reader->archive);
-        return has_end_mark || format_of(reader) != ARCHIVE_FORMAT_TAR
-                   ? 0
-                   : input_damaged("the tar has no end mark", error);
-    }
+    bool is_tar = format_of(reader) == ARCHIVE_FORMAT_TAR;
+    bool seems_empty = is_tar && reader->members == 0 && reader->starts_with_zero;
+    /* A compressed stream's checksum comes after the last member, where libarchive stops. */
     const void *bytes;
-    while (reader->failure.number == 0 && read_input(reader, &bytes) > 0)
+    while ((input_is_compressed(reader->input) || (seems_empty && !reader->has_content)) &&
+           reader->failure.number == 0 && read_input(reader, &bytes) > 0)
         continue;
-    return reader->failure.number < 0 ? explain(reader, error) : 0;
+    if (reader->failure.number < 0)
+        return explain(reader, error);
+    /* To libarchive, whatever starts with a block of zeros is an empty tar. */
+    if (seems_empty && reader->has_content)
+        return not_an_archive(reader, error);
+    if (is_tar &&
+        archive_filter_bytes(reader->archive, 0) == archive_read_header_position(reader->archive))
+        return input_damaged("the tar has no end mark", error);
+    return 0;
 }
 
 int reader_next(struct reader *reader, struct archive_entry **entry, struct error *error)

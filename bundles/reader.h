@@ -3,6 +3,7 @@
 
 #include "bundles/input.h"
 #include "bundles/layout.h"
+#include "bundles/observer.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -11,7 +12,9 @@ struct reader {
     struct input *input;
     struct archive *archive;
     struct bundle_size limit;
+    const struct observer *observer; /* may be set once it is open */
     uint64_t members, decoded; /* so far */
+    bool starts_with_zero, has_content;
     bool streams_zip;          /* the zip's central directory is not used */
     struct error failure;      /* of the input; its number is 0 if there was none */
 };

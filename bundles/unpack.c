@@ -104,13 +104,6 @@ static uint64_t declared_size(struct archive_entry *entry)
     return archive_entry_size(entry) > 0 ? (uint64_t)archive_entry_size(entry) : 0;
 }
 
-static void report_progress(const struct unpacking *unpacking)
-{
-    const struct input *input = unpacking->reader.input;
-    if (!reader_can_skip(&unpacking->reader))
-        unpacking->settings->observer->progress(input_position(input), input_size(input));
-}
-
 /* *size is the declared one. A member that declares none is charged as it grows. */
 static int copy_now(struct unpacking *unpacking, bool declared, uint64_t *size)
 {
@@ -125,7 +118,6 @@ static int copy_now(struct unpacking *unpacking, bool declared, uint64_t *size)
                 return unpacking->error->number;
             *size = (uint64_t)end;
         }
-        report_progress(unpacking);
     }
 }
 
@@ -254,7 +246,6 @@ static int take_entry(struct unpacking *unpacking, struct archive_entry *entry)
     if (charge(unpacking, declared_size(entry)) < 0 || add_member(unpacking, &member) < 0 ||
         charge(unpacking, 0) < 0)
         return error_context(unpacking->error, "member '%.300s'", name);
-    report_progress(unpacking);
     return 0;
 }
 
@@ -262,6 +253,7 @@ static int take_entries(struct unpacking *unpacking)
 {
     struct archive_entry *entry;
     int result;
+    unpacking->reader.observer = unpacking->settings->observer;
     while ((result = reader_next(&unpacking->reader, &entry, unpacking->error)) > 0)
         if (take_entry(unpacking, entry) < 0)
             return unpacking->error->number;

@@ -93,14 +93,14 @@ static int write_header(struct writer *writer, struct archive_entry *entry,
     return status;
 }
 
-/* "./" only before a name such as "c:/x", which would read as a drive. A directory's slash counts.
- */
-static char *stored_name(const char *path, const char *ending)
+/* "./" only where the name would be misread: "c:/x" as a drive, and in a zip "a\b" as a path. */
+static char *stored_name(const struct writer *writer, const char *path, const char *ending)
 {
     AUTO_FREE char *name = text_format("%s%s", path, ending);
     struct path parsed;
     struct error ignored;
-    if (name && path_parse(name, strlen(name), 0, &parsed, &ignored) < 0)
+    if (name && (path_parse(name, strlen(name), 0, &parsed, &ignored) < 0 ||
+                 (writer->format == PACK_ZIP && strchr(name, '\\') && !strchr(name, '/'))))
         return text_format("./%s", name);
     return TAKE(name);
 }
@@ -110,8 +110,8 @@ int writer_add(struct writer *writer, const struct writer_member *member, struct
     if (!writer->archive)
         return 0;
     CLEANUP(archive_entry_freep) struct archive_entry *entry = archive_entry_new2(writer->archive);
-    AUTO_FREE char *name = stored_name(member->path, S_ISDIR(member->mode) ? "/" : "");
-    AUTO_FREE char *original = member->original ? stored_name(member->original, "") : NULL;
+    AUTO_FREE char *name = stored_name(writer, member->path, S_ISDIR(member->mode) ? "/" : "");
+    AUTO_FREE char *original = member->original ? stored_name(writer, member->original, "") : NULL;
     if (!entry || !name || (member->original && !original))
         return error_no_memory(error);
     archive_entry_copy_pathname(entry, name);

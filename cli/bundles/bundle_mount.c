@@ -1,11 +1,14 @@
 /* --bundle: a directory, or an archive from the cache. */
+#include "base/text.h"
 #include "base/xdg.h"
 #include "bundles/cache.h"
 #include "bundles/store.h"
+#include "cli/bundles/planted.h"
 #include "cli/bundles/sources.h"
 #include "cli/mount.h"
 #include "fs/directory.h"
-#include "s3/url.h"
+
+#include <string.h>
 
 struct bundle {
     int source; /* the directory, or the cache's entry */
@@ -20,14 +23,34 @@ static void bundle_free(struct bundle *bundle)
 }
 DEFINE_CLEANUP(struct bundle *, bundle_free)
 
+/* Rules count from a mount's root, so a part of the workspace sheds some of them as a bundle. */
+static bool sheds_rules(const struct mount *mount, bool is_directory)
+{
+    const char *rest = mount->workspace ? text_beneath(mount->real_source, mount->workspace) : NULL;
+    if (!rest || is_directory)
+        return rest != NULL;
+    struct path path;
+    struct error error;
+    return path_parse(rest, strlen(rest), 0, &path, &error) < 0 ||
+           policy_judge(mount->policy, &path, S_IFREG, NULL) >= VERDICT_DENY;
+}
+
+static int open_local(const struct mount *mount, bool *is_directory, struct error *error)
+{
+    if (!mount->real_source)
+        return error_usage(error, "it is neither a local path nor an s3:// URL");
+    AUTO_CLOSE int fd = source_open(mount->real_source, is_directory, error);
+    if (fd < 0 || (sheds_rules(mount, *is_directory) &&
+                   planted_link_check(mount->source, mount->real_source, mount->workspace, error) < 0))
+        return error->number;
+    return take_fd(&fd);
+}
+
 static int open_bundle(const struct mount *mount, struct bundle *bundle, struct error *error)
 {
     bool is_object = s3_is_url(mount->source);
     bool is_directory = false;
-    AUTO_CLOSE int local =
-        is_object ? -1
-                  : source_open(mount->real_source ? mount->real_source : mount->source,
-                                &is_directory, error);
+    AUTO_CLOSE int local = is_object ? -1 : open_local(mount, &is_directory, error);
     if (!is_object && local < 0)
         return local;
     if (is_directory) {

@@ -41,7 +41,7 @@ static int send_to_prefix(struct delivery *delivery, struct pack_request *reques
         return error->number;
     request->settings.as_objects = true;
     request->settings.key_room = S3_MAX_KEY - strlen(url.key);
-    AUTO_CLOSE int manifest = temporary_in_cache(error);
+    AUTO_CLOSE int manifest = temporary_in_memory(error);
     if (manifest < 0 || job_pack(request, manifest, error) < 0 ||
         (!delivery->uploads && deliver_start_uploads(delivery, error) < 0))
         return error->number;

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/bundles/deliver.h"
+#include "cli/bundles/planted.h"
 #include "cli/bundles/staging.h"
 #include "fs/directory.h"
 
@@ -24,6 +25,8 @@ static int describe(const struct mount *mount, struct delivery **out, struct err
     bool is_remote = s3_is_url(mount->source);
     if (!is_remote && !mount->real_source)
         return error_usage(error, "it is neither a local path nor an s3:// URL");
+    if (!is_remote && planted_link_check(mount->source, mount->real_source, mount->workspace, error) < 0)
+        return error->number;
     bool is_state = mount->kind == &state_mount;
     enum pack_format format;
     if ((is_state ? pack_format_require : pack_format_of)(mount->source, &format, error) < 0)

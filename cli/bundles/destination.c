@@ -56,10 +56,16 @@ static int open_archive(int parent, const char *path, int *out, struct error *er
     return 0;
 }
 
+/* An empty file, as mktemp leaves one, holds nothing to lose. */
+static bool has_content(int archive)
+{
+    return archive >= 0 && lseek(archive, 0, SEEK_END) != 0;
+}
+
 static int version_of(int archive, struct archive_version *out, struct error *error)
 {
     struct sha256 content = {""};
-    if (archive >= 0 && job_hash(archive, &content, error) < 0)
+    if (has_content(archive) && job_hash(archive, &content, error) < 0)
         return error->number;
     snprintf(out->text, sizeof(out->text), "%s", content.hex);
     return 0;
@@ -85,7 +91,9 @@ int destination_check(struct remote *remote, bool *exists, struct error *error)
     if (parent < 0 || open_archive(parent, remote->url, &archive, error) < 0 ||
         open_beside(&probe, parent, 0600, error) < 0)
         return error->number;
-    *exists = archive >= 0;
+    if (archive >= 0 && faccessat(parent, basename(remote->url), W_OK, 0) < 0)
+        return error_system(error, -errno, "cannot write to it");
+    *exists = has_content(archive);
     return 0;
 }
 
@@ -147,7 +155,7 @@ static int check_version(int old, int new, const struct archive_version *expecte
     if (version_of(old, &found, error) < 0)
         return error->number;
     /* Nothing is lost by writing where the archive has gone. */
-    if (old < 0 || text_equal(found.text, expected->text))
+    if (!*found.text || text_equal(found.text, expected->text))
         return 0;
     if (version_of(new, &ours, error) < 0)
         return error->number;

@@ -172,6 +172,7 @@ int job_pack(struct pack_request *request, int out, struct error *error)
                         policy < 0 ? 2 : 3,
                         request->settings.format == PACK_NONE ? "reading" : "packing",
                         request->name};
+    call.job.pack.with_total = progress_start(call.activity, 0).enabled;
     int result = run(&call, error);
     request->totals = call.result.totals;
     if (request->name)

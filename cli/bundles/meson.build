@@ -1,6 +1,6 @@
 cli_sources += files(
   'bundle_mount.c', 'deliver.c', 'delivery.c', 'delivery_mounts.c', 'destination.c', 'jobs.c',
-  'pack.c', 'recover.c', 'sources.c', 'staging.c', 'temporary.c', 'verify.c',
+  'pack.c', 'planted.c', 'recover.c', 'sources.c', 'staging.c', 'temporary.c', 'verify.c',
 )
 cli_deps += bundles_dep
 

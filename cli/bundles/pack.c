@@ -1,6 +1,7 @@
 /* cordon pack: a directory as a bundle. */
 #include "base/text.h"
 #include "cli/bundles/destination.h"
+#include "cli/bundles/planted.h"
 #include "cli/command.h"
 #include "cli/host_path.h"
 #include "cli/policies.h"
@@ -8,10 +9,20 @@
 #include <inttypes.h>
 #include <string.h>
 
-static int resolve_destination(const char *given, char **out, struct error *error)
+static int resolve_local(const char *given, const char *root, char **out, struct error *error)
+{
+    AUTO_FREE char *cwd = given[0] == '/' ? strdup("") : getcwd(NULL, 0);
+    AUTO_FREE char *absolute = cwd ? text_format("%s/%s", cwd, given) : NULL;
+    if (!absolute)
+        return error_system(error, -errno, "cannot find the working directory");
+    int result = host_path_resolve(absolute, out, error);
+    return result < 0 ? result : planted_link_check(absolute, *out, root, error);
+}
+
+static int resolve_destination(const char *given, const char *root, char **out, struct error *error)
 {
     if (!strstr(given, "://"))
-        return host_path_resolve(given, out, error);
+        return resolve_local(given, root, out, error);
     if (!s3_is_url(given))
         return error_usage(error, "%s is neither a local path nor an s3:// URL", given);
     *out = strdup(given);
@@ -44,7 +55,7 @@ static int run(struct invocation *invocation, struct error *error)
     CLEANUP(policy_freep) struct policy *policy = NULL;
     if (pack_format_require(given, &request.settings.format, error) < 0 ||
         host_path_directory(invocation->operands.items[0], "a directory", &root, error) < 0 ||
-        resolve_destination(given, &destination, error) < 0 ||
+        resolve_destination(given, root, &destination, error) < 0 ||
         policies_for_directory(options, root, &policy, error) < 0 ||
         (destination[0] == '/' && policies_protect(policy, root, destination, VERDICT_HIDE,
                                                    "the archive itself", error) < 0))

@@ -87,7 +87,6 @@ static int make_files(struct delivery *delivery, struct error *error)
     return result < 0 ? result : deliver_open_files(delivery, error);
 }
 
-/* An empty file, as mktemp leaves one, is empty state. */
 static int restore_archive(struct delivery *delivery, const struct options *options,
                            struct error *error)
 {

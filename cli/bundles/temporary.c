@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 int temporary_open(struct atomic_file *file, int directory, mode_t mode)
 {
@@ -42,4 +43,10 @@ int temporary_in_cache(struct error *error)
     int result = temporary_open(&file, cache, 0600);
     return result < 0 ? error_system(error, result, "cannot write to cordon's cache")
                       : take_fd(&file.fd);
+}
+
+int temporary_in_memory(struct error *error)
+{
+    int fd = memfd_create("cordon", MFD_CLOEXEC);
+    return fd < 0 ? error_system(error, -errno, "cannot create a file in memory") : fd;
 }

@@ -11,3 +11,5 @@ int temporary_commit(struct atomic_file *file, const char *name);
 
 /* One that never gets a name, in cordon's cache. Returns its descriptor. */
 int temporary_in_cache(struct error *error);
+/* The same in memory, for a manifest: a full disk then stops no delivery or check. */
+int temporary_in_memory(struct error *error);

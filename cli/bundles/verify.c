@@ -64,7 +64,7 @@ static int survey_tree(struct store *store, int input, const struct options *opt
                        struct survey *survey, struct error *error)
 {
     struct pack_request request = {.input = input, .settings.limit = job_limit(options)};
-    AUTO_CLOSE int found = temporary_in_cache(error);
+    AUTO_CLOSE int found = temporary_in_memory(error);
     if (found < 0 || read_expected(store, &survey->expected, error) < 0 ||
         job_pack(&request, found, error) < 0)
         return error->number;

@@ -1,5 +1,8 @@
 # NAME.c is fuzzed from seeds/NAME. An ordinary build only compiles it.
 fuzzers = {
+  'bundle_index': [bundles_dep],
+  'manifest': [bundles_dep],
+  'unpack': [archives_dep],
   'control': [launcher_dep],
   'record': [launcher_dep],
   'visit': [fs_dep],
