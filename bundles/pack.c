@@ -115,7 +115,8 @@ static int leave_out(struct packing *packing, const struct path *path, const cha
     return WALK_PRUNE;
 }
 
-static enum verdict judge(const struct pack_source *source, const struct path *path, mode_t type, struct refusal *why)
+static enum verdict judge(const struct pack_source *source, const struct path *path, mode_t type,
+                          struct refusal *why)
 {
     return source->judge ? source->judge(source->context, path, type, why) : VERDICT_ALLOW;
 }
@@ -271,7 +272,8 @@ static int visit(void *context, const struct path *path, const struct stat *st, 
     }
 }
 
-static int measure(void *context, const struct path *path, const struct stat *st, struct error *error)
+static int measure(void *context, const struct path *path, const struct stat *st,
+                   struct error *error)
 {
     (void)error;
     struct packing *packing = context;
@@ -306,7 +308,8 @@ int pack_tree(const struct pack_source *source, int out, const struct pack_setti
     struct packing packing = {source, settings, observer, .manifest.run = settings->run};
     if (fstat(out, &packing.out) < 0)
         return error_system(error, -errno, "cannot examine the output");
-    if (settings->with_total && walk_store(&(struct walker){source->store, &packing, measure}, error) < 0)
+    if (settings->with_total &&
+        walk_store(&(struct walker){source->store, &packing, measure}, error) < 0)
         packing.expected_bytes = 0;
     if (writer_open(&packing.writer, out, settings->format, error) < 0 ||
         walk_store(&(struct walker){source->store, &packing, visit}, error) < 0 ||

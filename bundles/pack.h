@@ -16,7 +16,7 @@ struct pack_settings {
     struct bundle_size limit;
     bool reproducible;  /* one time for all, and modes of 644 or 755 */
     bool make_readable; /* chmod what the sandbox left unreadable */
-    bool with_total; /* measure the tree first, for the progress bar */
+    bool with_total;    /* measure the tree first, for the progress bar */
     /* The destination is an object store: it has no links, and its keys are UTF-8, with room for
      * paths of `key_room` bytes. */
     bool as_objects;

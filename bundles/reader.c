@@ -22,7 +22,8 @@ static ssize_t read_input(struct reader *reader, const void **bytes)
         reader->observer->progress(input_position(reader->input), input_size(reader->input));
     const char *first = *bytes;
     reader->starts_with_zero |= reader->decoded == 0 && *first == 0;
-    reader->has_content = reader->has_content || *first || memcmp(first, first + 1, (size_t)got - 1) != 0;
+    reader->has_content =
+        reader->has_content || *first || memcmp(first, first + 1, (size_t)got - 1) != 0;
     reader->decoded += (uint64_t)got;
     if (!input_is_compressed(reader->input))
         return got;
@@ -72,10 +73,10 @@ static int explain(struct reader *reader, struct error *error)
 
 static int not_an_archive(const struct reader *reader, struct error *error)
 {
-        return error_coded(error, -EBADMSG, "not_an_archive",
-                           "%s; give a zip, tar, 7z, rar, cpio, iso or cab file, or a directory",
-                           input_size(reader->input) ? "it is not an archive, or is truncated"
-                                                     : "it is an empty file, not an archive");
+    return error_coded(error, -EBADMSG, "not_an_archive",
+                       "%s; give a zip, tar, 7z, rar, cpio, iso or cab file, or a directory",
+                       input_size(reader->input) ? "it is not an archive, or is truncated"
+                                                 : "it is an empty file, not an archive");
 }
 
 /* Formats are named one by one: the full set would read any text file as an mtree. 1 if none of

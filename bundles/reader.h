@@ -13,10 +13,10 @@ struct reader {
     struct archive *archive;
     struct bundle_size limit;
     const struct observer *observer; /* may be set once it is open */
-    uint64_t members, decoded; /* so far */
+    uint64_t members, decoded;       /* so far */
     bool starts_with_zero, has_content;
-    bool streams_zip;          /* the zip's central directory is not used */
-    struct error failure;      /* of the input; its number is 0 if there was none */
+    bool streams_zip;     /* the zip's central directory is not used */
+    struct error failure; /* of the input; its number is 0 if there was none */
 };
 
 /* Fills a zeroed reader, which must not move, and is to be closed after a failure too. */

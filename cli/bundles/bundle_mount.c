@@ -40,8 +40,9 @@ static int open_local(const struct mount *mount, bool *is_directory, struct erro
     if (!mount->real_source)
         return error_usage(error, "it is neither a local path nor an s3:// URL");
     AUTO_CLOSE int fd = source_open(mount->real_source, is_directory, error);
-    if (fd < 0 || (sheds_rules(mount, *is_directory) &&
-                   planted_link_check(mount->source, mount->real_source, mount->workspace, error) < 0))
+    if (fd < 0 ||
+        (sheds_rules(mount, *is_directory) &&
+         planted_link_check(mount->source, mount->real_source, mount->workspace, error) < 0))
         return error->number;
     return take_fd(&fd);
 }

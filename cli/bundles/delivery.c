@@ -254,7 +254,9 @@ int delivery_load(const char *path, struct delivery **out, struct error *error)
         return error_context(error, "%s", path);
     CLEANUP(delivery_freep) struct delivery *delivery = parse_record(record);
     if (!delivery)
-        return error_coded(error, -EBADMSG, "damaged", "%s: " RECORD " is damaged; save what you need from there, and remove it", path);
+        return error_coded(
+            error, -EBADMSG, "damaged",
+            "%s: " RECORD " is damaged; save what you need from there, and remove it", path);
     const json_t *policy = json_object_get(record, "policy");
     if (json_is_object(policy) && policy_from_json(policy, &delivery->policy, error) < 0)
         return error_context(error, "%s", path);

@@ -25,7 +25,8 @@ static int describe(const struct mount *mount, struct delivery **out, struct err
     bool is_remote = s3_is_url(mount->source);
     if (!is_remote && !mount->real_source)
         return error_usage(error, "it is neither a local path nor an s3:// URL");
-    if (!is_remote && planted_link_check(mount->source, mount->real_source, mount->workspace, error) < 0)
+    if (!is_remote &&
+        planted_link_check(mount->source, mount->real_source, mount->workspace, error) < 0)
         return error->number;
     bool is_state = mount->kind == &state_mount;
     enum pack_format format;

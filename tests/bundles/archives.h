@@ -9,13 +9,19 @@
 
 struct member {
     const char *name;
-    const char *content; /* a file's bytes or a link's target */
-    mode_t mode;         /* 0 is a file with 644 */
+    const char *content;  /* a file's bytes or a link's target */
+    mode_t mode;          /* 0 is a file with 644 */
     const char *original; /* of a hard link */
 };
 
-#define SYMLINK(name, target) {name, target, S_IFLNK | 0777}
-#define HARD_LINK(name, first) {name, .original = first}
+#define SYMLINK(name, target)                                                                      \
+    {                                                                                              \
+        name, target, S_IFLNK | 0777                                                               \
+    }
+#define HARD_LINK(name, first)                                                                     \
+    {                                                                                              \
+        name, .original = first                                                                    \
+    }
 
 /* A stored zip or a GNU tar, by the suffix. Names are written as they are. */
 void write_archive(const char *path, const struct member *members);

@@ -24,8 +24,10 @@ static void assert_unsafe(const char *archive, struct member member, const char 
 Test(bad_archives, absolute_and_climbing_members)
 {
     const char *outside = scratch("outside");
-    assert_unsafe("a.tar", (struct member){outside, "x"}, format("'%s': its path is absolute", outside));
-    assert_unsafe("a.tar", (struct member){"d/../../outside", "x"}, "'d/../../outside': its path climbs");
+    assert_unsafe("a.tar", (struct member){outside, "x"},
+                  format("'%s': its path is absolute", outside));
+    assert_unsafe("a.tar", (struct member){"d/../../outside", "x"},
+                  "'d/../../outside': its path climbs");
     assert_unsafe("a.zip", (struct member){"..\\outside", "x"}, "'../outside': its path climbs");
     assert_unsafe("a.zip", (struct member){"C:\\x", "x"}, "'C:/x': its path is absolute");
     assert_unsafe("a.tar", (struct member){format("%0256d", 0), "x"}, "too long");
@@ -65,7 +67,8 @@ Test(bad_archives, bad_checksums)
     assert_refused("a.zip", "CRC", "--skip-unsafe");
 
     /* Amid random bytes it is stored as it is, so only the stream's checksum can tell. */
-    assert_ok(shell("(head -c 300000 /dev/urandom; echo payload; head -c 300000 /dev/urandom) > f"));
+    assert_ok(
+        shell("(head -c 300000 /dev/urandom; echo payload; head -c 300000 /dev/urandom) > f"));
     for (const char *const *tool = ARGV("gzip", "zstd", "xz -0", "lz4"); *tool; tool++) {
         assert_ok(shell(format("tar c -b 2000 f | %s > a", *tool)));
         corrupt("a", "payload");
@@ -78,10 +81,10 @@ Test(bad_archives, truncation)
     assert_ok(shell("seq 20000 > f; echo 1 > g; zip -q a.zip f g; tar cf a.tar g f\n"
                     "for tool in gzip zstd bzip2 xz; do $tool < a.tar > a.$tool; done\n"
                     "bsdtar --format 7zip -cf a.7z f; bsdtar --format newc -cf a.cpio f"));
-    const char *const *cuts =
-        ARGV("head -c 20000 a.zip", "head -c -22 a.zip", "head -c 20000 a.tar", "head -c 1024 a.tar",
-             "head -c 1024 a.tar | gzip", "head -c -4 a.gzip", "head -c -2 a.zstd",
-             "head -c -2 a.bzip2", "head -c -2 a.xz", "head -c -20 a.7z", "head -c 20000 a.cpio");
+    const char *const *cuts = ARGV(
+        "head -c 20000 a.zip", "head -c -22 a.zip", "head -c 20000 a.tar", "head -c 1024 a.tar",
+        "head -c 1024 a.tar | gzip", "head -c -4 a.gzip", "head -c -2 a.zstd", "head -c -2 a.bzip2",
+        "head -c -2 a.xz", "head -c -20 a.7z", "head -c 20000 a.cpio");
     for (; *cuts; cuts++) {
         assert_ok(shell(format("%s > cut", *cuts)));
         assert_refused("cut", "truncated");
@@ -96,8 +99,9 @@ Test(bad_archives, encryption)
 
 Test(bad_archives, what_is_no_archive)
 {
-    assert_ok(shell("echo 'f type=file' > text.zip; gzip < text.zip > text.gz; : > empty; mkfifo fifo\n"
-                    "(head -c 300000 /dev/zero; echo data) > image"));
+    assert_ok(
+        shell("echo 'f type=file' > text.zip; gzip < text.zip > text.gz; : > empty; mkfifo fifo\n"
+              "(head -c 300000 /dev/zero; echo data) > image"));
     assert_refused("text.zip", "not an archive");
     assert_refused("text.gz", "not an archive");
     assert_refused("image", "not an archive");
@@ -109,8 +113,9 @@ Test(bad_archives, what_is_no_archive)
 
 Test(bad_archives, size_limit)
 {
-    assert_ok(shell("head -c 1048577 /dev/zero > f; zip -q a.zip f; tar czf a.tgz f; tar cf a.tar f\n"
-                    "zip -q - - < f | gzip > undeclared; truncate -s 33G s; tar cSf sparse s"));
+    assert_ok(
+        shell("head -c 1048577 /dev/zero > f; zip -q a.zip f; tar czf a.tgz f; tar cf a.tar f\n"
+              "zip -q - - < f | gzip > undeclared; truncate -s 33G s; tar cSf sparse s"));
     for (const char *const *name = ARGV("a.zip", "a.tgz", "a.tar", "undeclared"); *name; name++)
         assert_refused(*name, "--max-bundle-size", "--max-bundle-size", "1M");
     assert_refused("sparse", "more than 32");

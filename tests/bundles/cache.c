@@ -33,7 +33,8 @@ Test(cache, an_archive_of_the_same_size_and_time_is_read_again)
     assert_works(stat("a.tar", &first));
     for (int i = 1; i <= 4; i++) {
         archive_of("a.tar", {"f", format("%d", i)});
-        assert_works(utimensat(AT_FDCWD, "a.tar", (struct timespec[]){first.st_atim, first.st_mtim}, 0));
+        assert_works(
+            utimensat(AT_FDCWD, "a.tar", (struct timespec[]){first.st_atim, first.st_mtim}, 0));
         assert_prints(in_bundle("a.tar", "cat f"), format("%d", i));
     }
 }
@@ -55,7 +56,8 @@ Test(cache, limits_hold_for_a_cached_entry)
     archive_of("a.tar", {"f", "12345"}, {"g", "6"});
     assert_ok(in_bundle("a.tar", "true"));
     assert_fails(in_bundle("a.tar", "true", "--max-bundle-size", "5"), 125, "--max-bundle-size");
-    assert_fails(in_bundle("a.tar", "true", "--max-bundle-entries", "1"), 125, "--max-bundle-entries");
+    assert_fails(in_bundle("a.tar", "true", "--max-bundle-entries", "1"), 125,
+                 "--max-bundle-entries");
 }
 
 static void make_three_of_a_mebibyte(void)
@@ -77,7 +79,8 @@ Test(cache, the_least_recently_used_is_evicted)
 Test(cache, what_is_mounted_is_never_evicted)
 {
     make_three_of_a_mebibyte();
-    struct child holder = start_inside("echo ready; cat; cmp a /cordon/bundles/b/a", "--bundle", "b=a.tar");
+    struct child holder =
+        start_inside("echo ready; cat; cmp a /cordon/bundles/b/a", "--bundle", "b=a.tar");
     await_output(holder, "ready");
     cr_assert(unpacks("b.tar", "1K"));
     cr_assert_eq(count_in(CACHE), 1);
@@ -107,9 +110,11 @@ Test(cache, racing_launches_unpack_once)
 /* Its helper would need minutes for the padding, once it has written the file. */
 static struct child start_endless_unpacking(void)
 {
-    assert_ok(shell("seq 200000 > f; tar c f | bzip2 -1 > endless; head -c 8M /dev/zero | bzip2 > z\n"
-                    "for i in $(seq 14); do cat z z > y; mv y z; done; cat z >> endless"));
-    struct child launch = start_inside("true", "--bundle", "b=endless", "--max-bundle-size", "1000G");
+    assert_ok(
+        shell("seq 200000 > f; tar c f | bzip2 -1 > endless; head -c 8M /dev/zero | bzip2 > z\n"
+              "for i in $(seq 14); do cat z z > y; mv y z; done; cat z >> endless"));
+    struct child launch =
+        start_inside("true", "--bundle", "b=endless", "--max-bundle-size", "1000G");
     assert_eventually(*shell("find " CACHE " -name '*.part' -size +1").out);
     return launch;
 }
@@ -173,7 +178,8 @@ Test(cache, a_damaged_entry_is_made_again)
 
 Test(cache, only_a_synced_entry_outlives_a_restart)
 {
-    const char *restart = "cd " CACHE "; for e in *.boot-*; do [ ! -e $e ] || mv $e ${e%.*}.boot-0; done";
+    const char *restart =
+        "cd " CACHE "; for e in *.boot-*; do [ ! -e $e ] || mv $e ${e%.*}.boot-0; done";
     archive_of("a.tar", {"f", "1"});
     cr_assert(unpacks("a.tar", "1G"));
     assert_ok(shell(restart));
@@ -191,7 +197,8 @@ Test(cache, long_unpacking_shows_a_bar_on_a_terminal)
     struct child launch = start_endless_unpacking();
     crash(launch);
     struct child shown =
-        start("script", "-qfec", "cordon run --bundle b=endless --max-bundle-size 1000G true", "/dev/null");
+        start("script", "-qfec", "cordon run --bundle b=endless --max-bundle-size 1000G true",
+              "/dev/null");
     await_output(shown, "cordon: unpacking [");
     cr_assert_eq(write(shown.input, "\003", 1), 1);
     assert_status(finish(shown), 128 + SIGINT);

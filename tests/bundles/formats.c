@@ -14,8 +14,8 @@ static void assert_mounts(const char *command)
 
 Test(formats, tar_under_each_compression)
 {
-    const char *const *filters = ARGV("cat", "gzip", "bzip2", "xz -0", "xz -0 --format=lzma", "zstd",
-                                      "lz4", "lzip -0", "compress");
+    const char *const *filters = ARGV("cat", "gzip", "bzip2", "xz -0", "xz -0 --format=lzma",
+                                      "zstd", "lz4", "lzip -0", "compress");
     for (; *filters; filters++)
         assert_mounts(format("tar c . | %s", *filters));
 }
@@ -72,6 +72,7 @@ Test(formats, hard_links_in_cpio_have_their_bytes)
 
 Test(formats, a_zip_that_is_unpacked_on_several_cores)
 {
-    assert_ok(shell("mkdir t; cd t; seq 900000 | split -b 30000; seq 400000 > big; zip -qr1 ../a.zip ."));
+    assert_ok(
+        shell("mkdir t; cd t; seq 900000 | split -b 30000; seq 400000 > big; zip -qr1 ../a.zip ."));
     assert_ok(in_bundle("a.zip", "diff -r . $CORDON_WORKSPACE/t"));
 }

@@ -10,8 +10,9 @@ SUITE(mounts);
 
 Test(mounts, programs_links_modes_and_times)
 {
-    assert_ok(shell("mkdir -p t/d; cp /bin/echo t/echo; chmod 4750 t/echo; echo 1 > t/f; ln t/f t/d/g\n"
-                    "ln -s ../f t/d/l; touch -d @1600000000 t/f; tar czf a.tgz -C t ."));
+    assert_ok(
+        shell("mkdir -p t/d; cp /bin/echo t/echo; chmod 4750 t/echo; echo 1 > t/f; ln t/f t/d/g\n"
+              "ln -s ../f t/d/l; touch -d @1600000000 t/f; tar czf a.tgz -C t ."));
     assert_prints(in_bundle("a.tgz", "./echo hi; cat d/l; [ f -ef d/g ]; stat -c %a echo\n"
                                      "stat -c '%h %Y' f; stat -c %h ."),
                   "hi\n1\n750\n2 1600000000\n3\n");
@@ -48,7 +49,8 @@ Test(mounts, nothing_can_be_written)
 
 Test(mounts, rules_hold)
 {
-    assert_ok(shell("mkdir t; cd t; echo 1 | tee .env .env.example a.key hidden; zip -qr ../a.zip ."));
+    assert_ok(
+        shell("mkdir t; cd t; echo 1 | tee .env .env.example a.key hidden; zip -qr ../a.zip ."));
     const char *root = mount_with("--bundle", "archive=a.zip", "--bundle", "directory=t", "--deny",
                                   "*.key", "--hide", "hidden");
     for (const char *const *name = ARGV("archive", "directory"); *name; name++) {
@@ -70,7 +72,8 @@ Test(mounts, a_directory_shows_no_escaping_link)
 
 Test(mounts, devices_and_fifos_are_left_out_with_a_warning)
 {
-    archive_of("a.tar", {"f", "1"}, {"null", .mode = S_IFCHR | 0666}, {"p", .mode = S_IFIFO | 0666});
+    archive_of("a.tar", {"f", "1"}, {"null", .mode = S_IFCHR | 0666},
+               {"p", .mode = S_IFIFO | 0666});
     struct result result = in_bundle("a.tar", LIST);
     assert_prints(result, "f\n");
     assert_contains(result.err, "left out 'null'");
@@ -88,8 +91,10 @@ Test(mounts, a_planted_link_lifts_no_rule)
     write_file("config/key", "secret");
     assert_ok(shell("tar cf private.tar config; cp private.tar v2.tar"));
     assert_ok(inside("ln -s config docs; ln -s private.tar docs.tar; ln -s v2.tar latest.tar"));
-    assert_fails(in_bundle("docs", "cat key", "--deny", "config/key"), 125, "a sandbox could have left");
-    assert_fails(in_bundle("docs.tar", LIST, "--deny", "private.tar"), 125, "a sandbox could have left");
+    assert_fails(in_bundle("docs", "cat key", "--deny", "config/key"), 125,
+                 "a sandbox could have left");
+    assert_fails(in_bundle("docs.tar", LIST, "--deny", "private.tar"), 125,
+                 "a sandbox could have left");
     assert_prints(in_bundle("latest.tar", "ls", "--deny", "private.tar"), "config\n");
 }
 

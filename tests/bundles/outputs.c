@@ -32,9 +32,10 @@ Test(outputs, to_a_directory_with_its_manifest)
 
 Test(outputs, to_archives_that_ordinary_tools_open)
 {
-    for (const char *const *name = ARGV("o.tar", "o.tar.gz", "o.tar.zst", "o.tar.xz", "O.ZIP"); *name;
-         name++) {
-        assert_ok(in_outputs(*name, "mkdir -p d/empty; echo hello > d/é; chmod +x d/é; echo 1 > .env"));
+    for (const char *const *name = ARGV("o.tar", "o.tar.gz", "o.tar.zst", "o.tar.xz", "O.ZIP");
+         *name; name++) {
+        assert_ok(
+            in_outputs(*name, "mkdir -p d/empty; echo hello > d/é; chmod +x d/é; echo 1 > .env"));
         assert_ok(cordon("verify", *name));
         assert_prints(shell(format("rm -rf x; mkdir x; cd x; %s ../%s; test -x d/é; cat d/é; %s",
                                    **name == 'O' ? "unzip -q" : "tar xf", *name, LIST)),
@@ -60,8 +61,9 @@ Test(outputs, are_delivered_after_a_timeout)
 
 Test(outputs, are_delivered_after_an_interrupt_with_a_file_open)
 {
-    struct child run = start_inside("exec 3> /cordon/outputs/f; echo hello >&3; echo ready; exec sleep 100",
-                                    "--outputs", "o.tar");
+    struct child run =
+        start_inside("exec 3> /cordon/outputs/f; echo hello >&3; echo ready; exec sleep 100",
+                     "--outputs", "o.tar");
     await_output(run, "ready");
     cr_assert_not(exists("o.tar"));
     assert_works(kill(run.pid, SIGINT));
@@ -138,16 +140,18 @@ Test(outputs, the_hosts_secrets_in_a_destination_stay_out_of_reach)
 
 Test(outputs, a_bad_destination_stops_the_launch)
 {
-    assert_ok(shell("mkdir locked directory.zip; chmod 555 locked; touch file; echo 1 > ro.tar; chmod 444 ro.tar"));
+    assert_ok(shell("mkdir locked directory.zip; chmod 555 locked; touch file; echo 1 > ro.tar; "
+                    "chmod 444 ro.tar"));
     const char *const cases[][2] = {
-        {"locked", "Permission denied"},       {"locked/o.zip", "Permission denied"},
-        {"locked/sub", "Permission denied"},   {"ro.tar", "Permission denied"},
-        {"file", "Not a directory"},           {"directory.zip", "not a regular file"},
-        {"o.7z", ".tar.zst, .tar.gz"},         {".", "holds the workspace"},
+        {"locked", "Permission denied"},     {"locked/o.zip", "Permission denied"},
+        {"locked/sub", "Permission denied"}, {"ro.tar", "Permission denied"},
+        {"file", "Not a directory"},         {"directory.zip", "not a regular file"},
+        {"o.7z", ".tar.zst, .tar.gz"},       {".", "holds the workspace"},
         {"gs://bucket/prefix/", "s3://"},
     };
     for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
-        assert_fails(inside("touch ran", "--outputs", cases[i][0], "--overwrite"), 125, cases[i][1]);
+        assert_fails(inside("touch ran", "--outputs", cases[i][0], "--overwrite"), 125,
+                     cases[i][1]);
     cr_assert_not(exists("ran"));
     cr_assert_eq(count_in(DELIVERIES), 0);
 }
@@ -156,7 +160,8 @@ Test(outputs, a_planted_link_is_not_followed)
 {
     assert_ok(shell("git init -q"));
     assert_ok(inside("ln -s .git/hooks out; ln -s .git/hooks/pre-commit s.tar"));
-    assert_fails(in_outputs("out", "echo evil > pre-commit", "--overwrite"), 125, "a sandbox could have left");
+    assert_fails(in_outputs("out", "echo evil > pre-commit", "--overwrite"), 125,
+                 "a sandbox could have left");
     assert_fails(inside("true", "--state", "s=s.tar"), 125, "a sandbox could have left");
     assert_fails(cordon("pack", ".", "s.tar"), 3, "a sandbox could have left");
     cr_assert_not(exists(".git/hooks/pre-commit"));

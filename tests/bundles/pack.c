@@ -8,10 +8,12 @@ Test(pack, the_same_tree_gives_the_same_bytes)
     assert_ok(shell("mkdir -p a/d; echo 1 > a/d/f; echo 2 > a/g; chmod +x a/g; ln -s g a/l\n"
                     "umask 077; mkdir b; ln -s g b/l; echo 2 > b/g; chmod +x b/g; mkdir b/d\n"
                     "echo 1 > b/d/f; touch -d @1000000000 b/g b/d"));
-    for (const char *const *suffix = ARGV("tar", "tar.gz", "tar.zst", "tar.bz2", "zip"); *suffix; suffix++)
-        assert_ok(shell(format("s=%s; TZ=ABC-9 cordon pack a a.$s; TZ=XYZ+5 LC_ALL=C cordon pack b b.$s\n"
-                               "cmp a.$s b.$s; cordon verify a.$s",
-                               *suffix)));
+    for (const char *const *suffix = ARGV("tar", "tar.gz", "tar.zst", "tar.bz2", "zip"); *suffix;
+         suffix++)
+        assert_ok(
+            shell(format("s=%s; TZ=ABC-9 cordon pack a a.$s; TZ=XYZ+5 LC_ALL=C cordon pack b b.$s\n"
+                         "cmp a.$s b.$s; cordon verify a.$s",
+                         *suffix)));
     assert_prints(shell("od -An -j4 -N4 -tu4 a.tar.gz | xargs"), "0\n");
 }
 
@@ -22,7 +24,8 @@ Test(pack, applies_the_constraints_and_says_what_it_left_out)
                     "ln -s /etc/passwd absolute; ln -s ../x climbing; ln -s .env.example fine"));
     struct result result = cordon("pack", "--deny", "private/", "--hide", "unseen", "t", "a.tar");
     assert_ok(result);
-    for (const char *const *name = ARGV(".env", "a.key", "private", "unseen", "p", "absolute", "climbing");
+    for (const char *const *name =
+             ARGV(".env", "a.key", "private", "unseen", "p", "absolute", "climbing");
          *name; name++)
         assert_contains(result.err, format("left out '%s'", *name));
     assert_prints(shell("tar tf a.tar"), ".cordon\n.env.example\nfine\ncordon-manifest.json\n");
@@ -38,13 +41,15 @@ Test(pack, leaves_out_its_own_archive_and_an_old_manifest)
     write_file("f", "1");
     write_file("cordon-manifest.json", "stale");
     assert_prints(cordon("pack", ".", "a.zip"), "packed 1 file (1 B) into a.zip\n");
-    assert_ok(shell("cp a.zip ../first; cordon pack . a.zip; cmp a.zip ../first; cordon verify a.zip"));
+    assert_ok(
+        shell("cp a.zip ../first; cordon pack . a.zip; cmp a.zip ../first; cordon verify a.zip"));
 }
 
 Test(pack, every_name_comes_back_exactly)
 {
-    const char *const *names = ARGV("back\\slash", "..\\up", "c:/drive", "d:\\x", "__MACOSX/._f", "caf\xe9",
-                                    "cafe\xcc\x81", "café", "हिन्दी", "new\nline", format("%0255d", 0));
+    const char *const *names =
+        ARGV("back\\slash", "..\\up", "c:/drive", "d:\\x", "__MACOSX/._f", "caf\xe9",
+             "cafe\xcc\x81", "café", "हिन्दी", "new\nline", format("%0255d", 0));
     for (; *names; names++)
         write_file(format("t/%s", *names), *names);
     assert_ok(shell("ln -s $(printf 'cafe\\314\\201') t/composed; ln -s $(printf 'caf\\351') t/é\n"
@@ -60,19 +65,23 @@ Test(pack, whatever_it_packs_can_be_mounted)
 {
     assert_ok(shell("mkdir t; seq 1000 > t/f; ln -s f t/l"));
     for (const char *const *name = ARGV("a.zip", "a.tar"); *name; name++) {
-        assert_fails(cordon("pack", "--max-bundle-entries", "2", "t", *name), 3, "--max-bundle-entries");
-        assert_fails(cordon("pack", "--max-bundle-size", "3893", "t", *name), 3, "--max-bundle-size");
+        assert_fails(cordon("pack", "--max-bundle-entries", "2", "t", *name), 3,
+                     "--max-bundle-entries");
+        assert_fails(cordon("pack", "--max-bundle-size", "3893", "t", *name), 3,
+                     "--max-bundle-size");
         cr_assert_not(exists(*name));
         assert_ok(cordon("pack", "--max-bundle-entries", "3", "t", *name));
         const char *size = shell(format("bsdtar xOf %s | wc -c | tr -d '\\n'", *name)).out;
         assert_ok(cordon("pack", "--max-bundle-size", size, "t", *name));
-        assert_ok(in_bundle(*name, "cat l", "--max-bundle-entries", "3", "--max-bundle-size", size));
+        assert_ok(
+            in_bundle(*name, "cat l", "--max-bundle-entries", "3", "--max-bundle-size", size));
     }
 }
 
 Test(pack, the_deepest_path_and_one_deeper)
 {
-    assert_ok(shell("mkdir t; cd t; p=$(printf 'a/%.0s' $(seq 2047)); mkdir -p $p; echo 1 > ${p}f"));
+    assert_ok(
+        shell("mkdir t; cd t; p=$(printf 'a/%.0s' $(seq 2047)); mkdir -p $p; echo 1 > ${p}f"));
     assert_ok(cordon("pack", "t", "a.tar.zst"));
     assert_ok(cordon("verify", "a.tar.zst"));
     assert_works(rename("t/a", "t/ab"));

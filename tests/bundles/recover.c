@@ -10,8 +10,9 @@ SUITE(recover);
 
 static struct child start_writing(const char *destination, const char *ending)
 {
-    struct child run = start_inside(format("seq 300000 > /cordon/outputs/f; echo ready; cat; %s", ending),
-                                    "--outputs", destination);
+    struct child run =
+        start_inside(format("seq 300000 > /cordon/outputs/f; echo ready; cat; %s", ending),
+                     "--outputs", destination);
     await_output(run, "ready");
     return run;
 }
@@ -111,7 +112,8 @@ Test(recover, never_replaces_what_a_later_run_delivered)
     assert_arrived("out", "{\"exit_code\": 0");
 
     crash(start_writing("o.tar", "true"));
-    assert_fails(inside("echo later > /cordon/outputs/f", "--outputs", "o.tar"), 0, "never reached");
+    assert_fails(inside("echo later > /cordon/outputs/f", "--outputs", "o.tar"), 0,
+                 "never reached");
     assert_fails(cordon("recover"), 1, "someone else");
     assert_prints(shell("tar xOf o.tar f"), "later\n");
 }
@@ -137,8 +139,9 @@ Test(recover, goes_on_past_a_failure)
 
 Test(recover, takes_a_higher_limit)
 {
-    assert_fails(inside("seq 9000 > /cordon/outputs/f", "--outputs", "o.zip", "--max-bundle-size", "1K"),
-                 125, "--max-bundle-size");
+    assert_fails(
+        inside("seq 9000 > /cordon/outputs/f", "--outputs", "o.zip", "--max-bundle-size", "1K"),
+        125, "--max-bundle-size");
     cr_assert_not(exists("o.zip"));
     assert_ok(cordon("recover"));
     assert_arrived("o.zip", "{\"exit_code\": 0");

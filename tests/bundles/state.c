@@ -4,7 +4,8 @@
 SUITE(state);
 
 #define in_state(archive, script, ...)                                                             \
-    inside(format("cd /cordon/state/s; %s", script), "--state", format("s=%s", archive), ##__VA_ARGS__)
+    inside(format("cd /cordon/state/s; %s", script), "--state", format("s=%s", archive),           \
+           ##__VA_ARGS__)
 
 Test(state, is_kept_between_runs)
 {
@@ -21,10 +22,13 @@ Test(state, keeps_modes_times_links_and_holes)
 {
     const char *describe = "find . -mindepth 1 -printf '%P %y %m %n %Ts %l\\n' | sort; cksum hole";
     struct result saved = in_state(
-        "s.tar.gz", format("mkdir -p d/e; echo 1 > d/f; ln d/f g; ln -s d/f l; chmod 400 g; chmod 750 d\n"
-                           "truncate -s 9M hole; touch -h -d @1500000000 d d/f l; %s", describe));
+        "s.tar.gz",
+        format("mkdir -p d/e; echo 1 > d/f; ln d/f g; ln -s d/f l; chmod 400 g; chmod 750 d\n"
+               "truncate -s 9M hole; touch -h -d @1500000000 d d/f l; %s",
+               describe));
     assert_ok(saved);
-    assert_prints(in_state("s.tar.gz", format("%s; [ $(stat -c %%b hole) -lt 100 ]", describe)), saved.out);
+    assert_prints(in_state("s.tar.gz", format("%s; [ $(stat -c %%b hole) -lt 100 ]", describe)),
+                  saved.out);
 }
 
 Test(state, a_new_archive_is_private_and_an_old_one_keeps_its_mode)
@@ -63,7 +67,8 @@ Test(state, a_bad_archive_stops_the_launch_and_stays)
 
 Test(state, a_second_run_on_one_archive_is_refused)
 {
-    struct child first = start_inside("echo 1 > /cordon/state/s/f; echo ready; cat", "--state", "s=s.tar");
+    struct child first =
+        start_inside("echo 1 > /cordon/state/s/f; echo ready; cat", "--state", "s=s.tar");
     await_output(first, "ready");
     assert_fails(in_state("./s.tar", "echo 2 > f"), 125, "another sandbox");
     assert_ok(finish(first));
@@ -74,7 +79,8 @@ Test(state, a_second_run_on_one_archive_is_refused)
 static void make_conflict(void)
 {
     assert_ok(in_state("s.tar", "echo old > f"));
-    struct child run = start_inside("echo ours > /cordon/state/s/f; echo ready; cat", "--state", "s=s.tar");
+    struct child run =
+        start_inside("echo ours > /cordon/state/s/f; echo ready; cat", "--state", "s=s.tar");
     await_output(run, "ready");
     assert_ok(shell("XDG_STATE_HOME=$HOME/other cordon run --state s=s.tar sh -c "
                     "'echo theirs > /cordon/state/s/f'"));

@@ -50,7 +50,8 @@ Test(stored, a_newer_unpacked_bundle)
 {
     AUTO_CLOSE int fd = copy_of_unpacked_sample();
     uint32_t newer = BUNDLE_FORMAT + 1;
-    cr_assert_eq(io_pwrite_all(fd, &newer, sizeof(newer), offsetof(struct bundle_header, format)), 0);
+    cr_assert_eq(io_pwrite_all(fd, &newer, sizeof(newer), offsetof(struct bundle_header, format)),
+                 0);
     struct store *store;
     struct error error;
     cr_assert_eq(bundle_store_new(fd, &store, &error), -ENOTSUP);
@@ -67,8 +68,12 @@ Test(stored, a_forged_index_gives_no_loop_and_no_bytes_outside_the_data)
     const struct {
         const char *path;
         uint64_t start, size;
-    } forgeries[] = {{"docs/a.txt", 0, UINT64_MAX}, {"docs/a.txt", UINT64_MAX, 2}, {"link", 0, PATH_MAX},
-                     {"docs", 0, 1},                {"docs", 1, 1},                {"docs", 3, 1000}};
+    } forgeries[] = {{"docs/a.txt", 0, UINT64_MAX},
+                     {"docs/a.txt", UINT64_MAX, 2},
+                     {"link", 0, PATH_MAX},
+                     {"docs", 0, 1},
+                     {"docs", 1, 1},
+                     {"docs", 3, 1000}};
     for (size_t i = 0; i < COUNT_OF(forgeries); i++) {
         struct path path = parsed(forgeries[i].path);
         struct index_entry entry;

@@ -12,8 +12,9 @@ static void make_extracted_tree(void)
 Test(verify, names_each_difference)
 {
     make_extracted_tree();
-    assert_ok(shell("cd x; rm d/a m c; echo 2 > b; ln -sf d l; ln -s ../t/c c; echo 1 | tee d/new .env\n"
-                    "mkfifo p; tar cf ../changed.tar ."));
+    assert_ok(
+        shell("cd x; rm d/a m c; echo 2 > b; ln -sf d l; ln -s ../t/c c; echo 1 | tee d/new .env\n"
+              "mkfifo p; tar cf ../changed.tar ."));
     struct result result = cordon("verify", "x");
     assert_fails(result, 1, "2 missing, 3 changed, 3 extra");
     cr_assert_str_eq(result.out, "missing: d/a\nmissing: m\nchanged: b\nchanged: c\nchanged: l\n"

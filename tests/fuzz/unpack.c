@@ -35,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_CLOSE int archive = memfd_create("archive", MFD_CLOEXEC);
     AUTO_CLOSE int unpacked = memfd_create("unpacked", MFD_CLOEXEC);
     REQUIRE(archive >= 0 && unpacked >= 0 && io_write_all(archive, data, size) == 0);
-    struct unpack_settings settings = {{1 << 20, 1000}, true, &charset, &(struct observer){ignore_progress}};
+    struct unpack_settings settings = {
+        {1 << 20, 1000}, true, &charset, &(struct observer){ignore_progress}};
     if (unpack_archive(archive, unpacked, &settings, &error) < 0)
         return 0;
     CLEANUP(store_freep) struct store *store = NULL;
