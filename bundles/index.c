@@ -152,12 +152,24 @@ int index_find(const struct bundle_index *index, const struct path *path, struct
     return result;
 }
 
-int index_omission(const struct bundle_index *index, uint32_t position, char name[PATH_MAX],
-                   char reason[NAME_MAX + 1])
+int index_list_omissions(int fd, omission_visitor *visit, void *context, uint64_t *total,
+                         struct error *error)
 {
-    struct bundle_omission omission = index->omissions[position];
-    int result = copy_text(index, omission.name, name, PATH_MAX);
-    return result < 0 ? result : copy_text(index, omission.reason, reason, NAME_MAX + 1);
+    CLEANUP(index_close) struct bundle_index index = {0};
+    if (index_open(fd, &index, error) < 0)
+        return error->number;
+    for (uint32_t i = 0; i < index.header.omission_count; i++) {
+        char name[PATH_MAX];
+        char reason[NAME_MAX + 1];
+        if (copy_text(&index, index.omissions[i].name, name, sizeof(name)) < 0 ||
+            copy_text(&index, index.omissions[i].reason, reason, sizeof(reason)) < 0)
+            return damaged(error);
+        int result = visit(context, name, reason);
+        if (result < 0)
+            return error_system(error, result, "cannot list what was left out");
+    }
+    *total = index.header.omitted;
+    return 0;
 }
 
 int bundle_check_size(struct bundle_size size, struct bundle_size limit, struct error *error)

@@ -34,9 +34,12 @@ int index_find(const struct bundle_index *index, const struct path *path, struct
 /* `position` is below the directory's inode.size. */
 int index_child(const struct bundle_index *index, const struct index_entry *directory,
                 uint64_t position, struct index_entry *out);
-/* `position` is below header.omission_count. */
-int index_omission(const struct bundle_index *index, uint32_t position, char name[PATH_MAX],
-                   char reason[NAME_MAX + 1]);
+
+/* Lists the members that were left out, as far as they are recorded; *total counts all of them.
+ * `visit` returns 0 or a negative errno. */
+typedef int omission_visitor(void *context, const char *name, const char *reason);
+int index_list_omissions(int fd, omission_visitor *visit, void *context, uint64_t *total,
+                         struct error *error);
 
 /* Refuses, naming the flag, if `size` is past `limit`. */
 int bundle_check_size(struct bundle_size size, struct bundle_size limit, struct error *error);

@@ -162,19 +162,26 @@ int source_unpack(int archive, const struct options *options, struct error *erro
     return take_fd(&unpacked);
 }
 
+struct noting {
+    const char *name;
+    uint64_t count;
+};
+
+static int note_omission(void *context, const char *path, const char *reason)
+{
+    struct noting *noting = context;
+    note_left_out(noting->name, ++noting->count, path, reason);
+    return 0;
+}
+
 int source_note_omissions(int unpacked, const char *name, struct error *error)
 {
-    CLEANUP(index_close) struct bundle_index index = {0};
-    if (index_open(unpacked, &index, error) < 0)
-        return error->number;
-    for (uint32_t i = 0; i < index.header.omission_count; i++) {
-        char path[PATH_MAX];
-        char reason[NAME_MAX + 1];
-        if (index_omission(&index, i, path, reason) == 0)
-            note_left_out(name, i + 1, path, reason);
-    }
-    note_left_out_total(name, index.header.omitted);
-    return 0;
+    uint64_t total;
+    int result =
+        index_list_omissions(unpacked, note_omission, &(struct noting){name}, &total, error);
+    if (result == 0)
+        note_left_out_total(name, total);
+    return result;
 }
 
 int source_read_manifest(int fd, struct manifest *out, struct error *error)

@@ -71,21 +71,10 @@ static int survey_tree(struct store *store, int input, const struct options *opt
     return source_read_manifest(found, &survey->found, error);
 }
 
-static int add_omissions(int unpacked, struct strings *extra, struct error *error)
+static int add_omission(void *extra, const char *path, const char *reason)
 {
-    CLEANUP(index_close) struct bundle_index index = {0};
-    if (index_open(unpacked, &index, error) < 0)
-        return error->number;
-    for (uint32_t i = 0; i < index.header.omission_count; i++) {
-        char path[PATH_MAX];
-        char reason[NAME_MAX + 1];
-        int result = index_omission(&index, i, path, reason);
-        if (result == 0)
-            result = strings_add(extra, path);
-        if (result < 0)
-            return error_system(error, result, "cannot list its members");
-    }
-    return 0;
+    (void)reason;
+    return strings_add(extra, path);
 }
 
 /* Never from the cache: these very bytes are in question. A member that no mount would show is
@@ -95,10 +84,12 @@ static int survey_archive(int archive, const struct options *options, struct sur
 {
     struct options lenient = *options;
     lenient.skip_unsafe = true;
+    uint64_t omitted;
     AUTO_CLOSE int unpacked = source_unpack(archive, &lenient, error);
     CLEANUP(store_freep) struct store *store = NULL;
     if (unpacked < 0 || bundle_store_new(unpacked, &store, error) < 0 ||
-        add_omissions(unpacked, &survey->differences.extra, error) < 0)
+        index_list_omissions(unpacked, add_omission, &survey->differences.extra, &omitted, error) <
+            0)
         return error->number;
     return survey_tree(store, unpacked, options, survey, error);
 }

@@ -20,7 +20,7 @@ struct member {
     }
 #define HARD_LINK(name, first)                                                                     \
     {                                                                                              \
-        name, .original = first                                                                    \
+        name, .original = (first)                                                                  \
     }
 
 /* A stored zip or a GNU tar, by the suffix. Names are written as they are. */

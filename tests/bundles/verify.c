@@ -60,10 +60,11 @@ Test(verify, a_missing_or_damaged_manifest)
     assert_fails(cordon("verify", "a.zip"), 1, "no cordon-manifest.json");
     assert_fails(cordon("verify", "."), 1, "no cordon-manifest.json");
     assert_fails(cordon("verify", "absent"), 1, "No such file");
+    const char *twice =
+        "{\"format\": 1, \"files\": [], \"links\": [{\"path\": \"l\", \"target\": \"a\"}, "
+        "{\"path\": \"l\", \"target\": \"b\"}]}";
     const char *const *texts =
-        ARGV("", "[]", "{\"format\": 1}", "{\"format\": 1, \"files\": [{\"path\": \"f\"}]}",
-             "{\"format\": 1, \"files\": [], \"links\": [{\"path\": \"l\", \"target\": \"a\"}, "
-             "{\"path\": \"l\", \"target\": \"b\"}]}");
+        ARGV("", "[]", "{\"format\": 1}", "{\"format\": 1, \"files\": [{\"path\": \"f\"}]}", twice);
     for (; *texts; texts++) {
         write_file("d/cordon-manifest.json", *texts);
         assert_fails(cordon("verify", "d"), 1, "is damaged");

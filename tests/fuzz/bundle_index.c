@@ -6,6 +6,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 
 static int visit(void *context, const struct path *path, const struct stat *st, struct error *error)
@@ -26,20 +27,23 @@ static int visit(void *context, const struct path *path, const struct stat *st, 
     return 0;
 }
 
+static int check_omission(void *context, const char *name, const char *reason)
+{
+    (void)context;
+    REQUIRE(strlen(name) < PATH_MAX && strlen(reason) <= NAME_MAX);
+    return 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_CLOSE int fd = memfd_create("bundle", MFD_CLOEXEC);
     REQUIRE(fd >= 0 && io_write_all(fd, data, size) == 0);
     struct error error;
-    CLEANUP(index_close) struct bundle_index index = {0};
-    if (index_open(fd, &index, &error) < 0)
-        return 0;
-    char name[PATH_MAX];
-    char reason[NAME_MAX + 1];
-    for (uint32_t i = 0; i < index.header.omission_count; i++)
-        (void)index_omission(&index, i, name, reason);
     CLEANUP(store_freep) struct store *store = NULL;
-    REQUIRE(bundle_store_new(fd, &store, &error) == 0);
+    if (bundle_store_new(fd, &store, &error) < 0)
+        return 0;
+    uint64_t total;
+    (void)index_list_omissions(fd, check_omission, NULL, &total, &error);
     (void)walk_store(&(struct walker){store, store, visit}, &error);
     return 0;
 }
