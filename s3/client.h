@@ -13,6 +13,8 @@ struct s3_settings;
 struct s3_client;
 
 enum { S3_ETAG_SIZE = 128, S3_DIGEST_SIZE = 65 };
+/* In a row. Servers send them while they skip deleted versions, but not without end. */
+enum { S3_MAX_EMPTY_PAGES = 1000 };
 
 struct s3_object {
     uint64_t size;
@@ -51,16 +53,27 @@ int s3_client_new(struct s3_settings *settings, const char *bucket, struct s3_cl
 void s3_client_free(struct s3_client *client);
 DEFINE_CLEANUP(struct s3_client *, s3_client_free)
 const char *s3_client_bucket(const struct s3_client *client);
+/* As s3_settings_origin(), with the region that the server has named. */
+char *s3_client_origin(struct s3_client *client);
 
 /* Blocking requests. */
 
 int s3_head(struct s3_client *client, const char *key, struct s3_object *out, struct error *error);
+/* The answer to a HEAD has no body, so a missing bucket looks like a missing key. This asks again
+ * after a failure, for the reason. */
+int s3_head_explained(struct s3_client *client, const char *key, struct s3_object *out,
+                      struct error *error);
+/* Whether the credentials may write `key`. Leaves no object. */
+int s3_check_writable(struct s3_client *client, const char *key, struct error *error);
 /* Exactly `size` bytes of the version with this ETag, or an error. */
 int s3_read(struct s3_client *client, const char *key, const char *etag, void *bytes, size_t size,
             uint64_t offset, struct error *error);
-/* The whole of one version into `fd`, from offset 0, by parallel ranges. */
+/* The whole of one version into `fd`, from offset 0, by parallel ranges, with a progress bar. */
 int s3_download(struct s3_client *client, const char *key, const struct s3_object *object, int fd,
                 struct error *error);
+/* Reads one version through, for its SHA-256. */
+int s3_hash(struct s3_client *client, const char *key, const struct s3_object *object,
+            char sha256[S3_DIGEST_SIZE], struct error *error);
 /* One page. `token` is NULL at first; `max_keys` may be 0 for the server's limit. */
 int s3_list_page(struct s3_client *client, const char *prefix, bool delimited, const char *token,
                  unsigned max_keys, struct s3_page *out, struct error *error);

@@ -10,17 +10,27 @@ struct s3_queue;
 /* A local file in the journal's directory. Counted; its last reference removes it. */
 struct s3_staged;
 
+/* A directory whose files are uploaded from where they are. */
+struct s3_queue_root {
+    int fd;           /* borrowed */
+    const char *path; /* absolute, for `cordon recover`; NULL if the caller recovers by itself */
+};
+
 struct s3_queue_settings {
     struct s3_client *client;
     int directory;      /* the journal's, locked by the caller (cli/s3/remote.h); borrowed */
-    const char *path;   /* of that directory, for messages */
+    const char *path;   /* of that directory, for messages; NULL if the caller recovers by itself */
     unsigned settle_ms; /* wait this long before uploading, as a rename often follows a close */
     /* Optional. The server confirmed a write: `key` now holds `object`, or nothing if that is NULL.
      * Called from the queue's threads with none of its locks held, and always after a key's last
-     * change. Take your own lock, then ask s3_queue_is_pending() whether that was the last. The
-     * queue remembers the key until this returns. */
+     * change. The key stays pending until this returns. */
     void (*confirmed)(void *context, const char *key, const struct s3_object *object);
     void *context;
+
+    /* For s3_queue_put_file(); NULL if there are only staged files. */
+    const struct s3_queue_root *root;
+    bool overwrites; /* sends no conditions, though it journals them for recovery */
+    bool remembers;  /* keeps confirmed keys, in the journal too, for s3_queue_holds() */
 };
 
 /* Starts threads. Takes over whatever the directory's journal holds. */
@@ -28,7 +38,8 @@ int s3_queue_open(const struct s3_queue_settings *settings, struct s3_queue **ou
                   struct error *error);
 /* Waits for all of it, held files too, with a progress bar. If another writer got there first,
  * theirs stays, ours is kept in the directory, and the error (-ESTALE, "conflict") says where.
- * After any other failure the journal stays, and the error names `cordon recover`. */
+ * After any other failure the journal stays, and the error names `cordon recover`. After a
+ * success the queue can take more. */
 int s3_queue_finish(struct s3_queue *queue, struct error *error);
 /* Drop every staged file first. What is unfinished stays in the journal. */
 void s3_queue_free(struct s3_queue *queue);
@@ -57,16 +68,20 @@ void s3_staged_release(struct s3_staged *staged);
  * own reference. To rename, put the file at its new key and then delete the old one. */
 int s3_queue_put(struct s3_queue *queue, const char *key, struct s3_staged *staged,
                  const char *base);
+/* The same for the regular file at `path` beneath the root, as it is when its turn comes. */
+int s3_queue_put_file(struct s3_queue *queue, const char *key, const char *path, const char *base);
 /* Sends nothing if the key is known to be absent, but still calls confirmed(). */
 int s3_queue_delete(struct s3_queue *queue, const char *key, const char *base);
 
 /* Waits until the server has confirmed all that was asked of `key` so far: for fsync, and before
  * s3_copy() to or from it. -ESTALE is a conflict. Hold no lock that confirmed() takes. */
 int s3_queue_flush(struct s3_queue *queue, const char *key, struct error *error);
-/* The same for every key that starts with `prefix`. */
-int s3_queue_flush_prefix(struct s3_queue *queue, const char *prefix, struct error *error);
 /* Whether `key` has an unconfirmed change, a held file or a conflict. */
 bool s3_queue_is_pending(struct s3_queue *queue, const char *key);
+/* Whether the server has confirmed that `key` holds these bytes, and nothing else is wished. */
+bool s3_queue_holds(struct s3_queue *queue, const char *key, const char *sha256);
+/* Adds every key that the queue knows of. */
+int s3_queue_keys(struct s3_queue *queue, struct strings *keys);
 /* Waits while more than `bytes` of released files wait for a server that is answering, so that a
  * fast writer does not fill the disk. Hold no lock that confirmed() takes. */
 void s3_queue_throttle(struct s3_queue *queue, uint64_t bytes);

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "s3/queue.h"
-#include "s3/store/locks.h"
+#include "s3/locks.h"
 #include "s3/store/readahead.h"
 #include "s3/store/store.h"
 #include "s3/store/tree.h"

@@ -1,7 +1,7 @@
 #include "s3/store/readahead.h"
 
 #include "base/clock.h"
-#include "s3/store/locks.h"
+#include "s3/locks.h"
 
 #include <string.h>
 #include <sys/mman.h>

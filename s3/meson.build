@@ -1,0 +1,20 @@
+# URLs need no library, so the main program links them alone.
+s3_url_dep = declare_dependency(
+  link_with: static_library('s3-url', 'url.c', dependencies: base_dep),
+  dependencies: base_dep,
+)
+
+s3_sources = files(
+  'attempt.c', 'broker.c', 'client.c', 'credentials.c', 'digest.c', 'journal.c', 'list.c',
+  'multipart.c', 'object.c', 'outcome.c', 'profile.c', 'read.c', 'reply.c', 'request.c',
+  'settings.c', 'signer.c', 'upload.c', 'xml.c',
+  'queue/deliver.c', 'queue/entry.c', 'queue/queue.c', 'queue/replay.c', 'queue/staged.c',
+  'queue/wait.c', 'queue/worker.c',
+)
+subdir('store')
+
+s3_deps = [s3_url_dep, constraints_dep, libcrypto, libcurl, expat]
+s3_dep = declare_dependency(
+  link_with: static_library('s3', s3_sources, dependencies: s3_deps),
+  dependencies: s3_deps,
+)

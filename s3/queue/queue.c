@@ -1,0 +1,165 @@
+/* The queue's life, and the wishes that it takes. */
+#include "s3/queue/internal.h"
+
+#include "base/text.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static int start(struct s3_queue *queue, struct error *error)
+{
+    const struct s3_queue_settings *settings = &queue->settings;
+    HOLD(&queue->lock);
+    if (s3_journal_open(settings->client, settings->directory,
+                        settings->root ? settings->root->path : NULL, &queue->journal, error) < 0 ||
+        queue_replay(queue, error) < 0)
+        return error->number;
+    workers_wake(queue);
+    return queue->worker_count > 0 ? 0 : error_system(error, -EAGAIN, "cannot start a thread");
+}
+
+int s3_queue_open(const struct s3_queue_settings *settings, struct s3_queue **out,
+                  struct error *error)
+{
+    CLEANUP(s3_queue_freep) struct s3_queue *queue = malloc(sizeof *queue);
+    if (!queue)
+        return error_no_memory(error);
+    *queue = (struct s3_queue){.settings = *settings,
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .work = PTHREAD_COND_INITIALIZER,
+                               .progress = PTHREAD_COND_INITIALIZER,
+                               .watched_ms = UINT64_MAX};
+    TAILQ_INIT(&queue->all);
+    TAILQ_INIT(&queue->urgent);
+    TAILQ_INIT(&queue->settling);
+    TAILQ_INIT(&queue->resting);
+    int result = start(queue, error);
+    if (result == 0)
+        *out = TAKE(queue);
+    return result;
+}
+
+void s3_queue_free(struct s3_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    queue->stopping = true;
+    pthread_cond_broadcast(&queue->work);
+    pthread_mutex_unlock(&queue->lock);
+    for (size_t i = 0; i < queue->worker_count; i++)
+        pthread_join(queue->workers[i], NULL);
+    while (!TAILQ_EMPTY(&queue->all))
+        entry_free(queue, TAILQ_FIRST(&queue->all));
+    hash_clear(&queue->by_key, NULL);
+    s3_journal_freep(&queue->journal);
+    free(queue);
+}
+
+struct wish {
+    const char *key, *base;
+    enum s3_wish kind;
+    struct s3_staged *staged;
+    const char *path;
+};
+
+/* An entry that has nothing to do yet. */
+static struct entry *add_entry(struct s3_queue *queue, const struct wish *wish)
+{
+    CLEANUP(s3_record_clear)
+    struct s3_record record = {.key = strdup(wish->key),
+                               .wish = S3_WISH_KEEP,
+                               .base = wish->base ? strdup(wish->base) : NULL};
+    return record.key && (record.base || !wish->base) ? entry_new(queue, &record) : NULL;
+}
+
+/* The journal hears of it before the old wish's file can go. */
+static int replace_wish(struct s3_queue *queue, struct entry *entry, const struct wish *wish)
+{
+    struct s3_record record = entry->record;
+    AUTO_FREE char *path = wish->path ? strdup(wish->path) : NULL;
+    record.wish = wish->kind;
+    record.data = wish->staged ? wish->staged->number : 0;
+    record.path = path;
+    int result = wish->path && !path ? -ENOMEM : s3_journal_append(queue->journal, &record);
+    if (result < 0)
+        return result;
+    free(entry->record.path);
+    entry->record.path = TAKE(path);
+    entry->record.wish = wish->kind;
+    entry_set_staged(entry, wish->staged);
+    entry_set_backlog(queue, entry, wish->staged ? entry_size(queue, entry) : 0);
+    entry->wishes++;
+    entry->failed = false;
+    /* We no longer want the key that someone else took. */
+    if (wish->kind == S3_WISH_DELETE && record.base && !*record.base)
+        entry->conflict = false;
+    return 0;
+}
+
+static int make_wish(struct s3_queue *queue, struct wish wish)
+{
+    int result = s3_key_check(wish.key);
+    if (result < 0)
+        return result;
+    HOLD(&queue->lock);
+    struct entry *known = entry_find(queue, wish.key);
+    struct entry *entry = known ?: add_entry(queue, &wish);
+    result = entry ? replace_wish(queue, entry, &wish) : -ENOMEM;
+    if (result == 0)
+        entry_place(queue, entry);
+    else if (entry && !known)
+        entry_free(queue, entry);
+    return result;
+}
+
+/* A file that starts with an object's old bytes must have them on disk before the journal names it,
+ * or recovery after a power cut could replace the object with less. */
+static int secure_old_bytes(struct s3_staged *staged)
+{
+    if (atomic_exchange(&staged->journalled, true))
+        return 0;
+    AUTO_CLOSE int fd = s3_staged_open(staged);
+    struct stat status;
+    if (fd < 0)
+        return fd;
+    return or_errno(fstat(fd, &status) < 0 ? -1 : status.st_size > 0 ? fdatasync(fd) : 0);
+}
+
+int s3_queue_put(struct s3_queue *queue, const char *key, struct s3_staged *staged, const char *base)
+{
+    int result = staged ? secure_old_bytes(staged) : 0;
+    return result ?: make_wish(queue, (struct wish){key, base, S3_WISH_PUT, staged});
+}
+
+int s3_queue_put_file(struct s3_queue *queue, const char *key, const char *path, const char *base)
+{
+    return make_wish(queue, (struct wish){key, base, S3_WISH_PUT, .path = path});
+}
+
+int s3_queue_delete(struct s3_queue *queue, const char *key, const char *base)
+{
+    return make_wish(queue, (struct wish){key, base, S3_WISH_DELETE});
+}
+
+bool s3_queue_is_pending(struct s3_queue *queue, const char *key)
+{
+    HOLD(&queue->lock);
+    const struct entry *entry = entry_find(queue, key);
+    return entry && (entry_is_dirty(entry) || entry_is_held(entry) || entry->begun != entry->ended);
+}
+
+bool s3_queue_holds(struct s3_queue *queue, const char *key, const char *sha256)
+{
+    HOLD(&queue->lock);
+    const struct entry *entry = entry_find(queue, key);
+    return entry && !entry_is_dirty(entry) && text_equal(entry->record.sha256 ?: "", sha256);
+}
+
+int s3_queue_keys(struct s3_queue *queue, struct strings *keys)
+{
+    HOLD(&queue->lock);
+    struct entry *entry;
+    TAILQ_FOREACH (entry, &queue->all, in_all)
+        if (strings_add(keys, entry->record.key) < 0)
+            return -ENOMEM;
+    return 0;
+}

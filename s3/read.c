@@ -1,0 +1,143 @@
+/* Reading objects, by ranges that are pinned to one version. */
+#include "s3/digest.h"
+#include "s3/request.h"
+
+#include "base/progress.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define DOWNLOAD_RANGE (8 * MIB)
+#define HASH_RANGE (2 * MIB)
+
+enum { DOWNLOAD_WINDOW = 12, HASH_WINDOW = 4 }; /* ranges in flight */
+
+struct read {
+    struct s3_request request;
+    char etag[S3_ETAG_SIZE];
+    char key[];
+};
+
+static void read_done(struct s3_request *request)
+{
+    request->range.done(request->range.context, request->result, &request->error);
+    s3_request_clear(request);
+    free(request->context);
+}
+
+int s3_read_start(struct s3_client *client, const struct s3_range *range)
+{
+    if (range->size == 0 || strlen(range->etag) >= S3_ETAG_SIZE)
+        return -EINVAL;
+    struct read *read = malloc(sizeof *read + strlen(range->key) + 1);
+    if (!read)
+        return -ENOMEM;
+    stpcpy(read->key, range->key);
+    stpcpy(read->etag, range->etag);
+    read->request = (struct s3_request){.method = "GET",
+                                        .verb = "read",
+                                        .key = read->key,
+                                        .range = *range,
+                                        .done = read_done,
+                                        .context = read};
+    read->request.range.key = read->key;
+    read->request.range.etag = read->etag;
+    s3_request_header(&read->request, "if-match:\"%s\"", read->etag);
+    s3_client_submit(client, &read->request);
+    return 0;
+}
+
+static void start_in_batch(struct s3_client *client, struct s3_batch *batch, struct s3_range range)
+{
+    range.done = s3_batch_done;
+    range.context = batch;
+    s3_batch_add(batch);
+    int result = s3_read_start(client, &range);
+    struct error error;
+    if (result < 0)
+        s3_batch_done(batch, error_system(&error, result, "cannot read %s", range.key), &error);
+}
+
+int s3_read(struct s3_client *client, const char *key, const char *etag, void *bytes, size_t size,
+            uint64_t offset, struct error *error)
+{
+    struct s3_batch batch = S3_BATCH_INIT;
+    if (size > 0)
+        start_in_batch(client, &batch, (struct s3_range){key, etag, offset, size, bytes});
+    return s3_batch_wait(&batch, 0, error);
+}
+
+int s3_download(struct s3_client *client, const char *key, const struct s3_object *object, int fd,
+                struct error *error)
+{
+    struct s3_batch batch = S3_BATCH_INIT;
+    CLEANUP(progress_end) struct progress bar = progress_start("downloading", object->size);
+    for (uint64_t offset = 0; offset < object->size; offset += DOWNLOAD_RANGE) {
+        if (s3_batch_wait(&batch, DOWNLOAD_WINDOW - 1, error) < 0) {
+            s3_read_cancel(client, &batch);
+            break;
+        }
+        if (offset >= DOWNLOAD_WINDOW * DOWNLOAD_RANGE)
+            progress_add(&bar, DOWNLOAD_RANGE);
+        size_t size = MIN(object->size - offset, DOWNLOAD_RANGE);
+        start_in_batch(client, &batch,
+                       (struct s3_range){key, object->etag, offset, size, NULL, fd, offset});
+    }
+    for (size_t left = DOWNLOAD_WINDOW - 1; left > 0; left--)
+        if (s3_batch_wait(&batch, left, error) == 0 && left * DOWNLOAD_RANGE < object->size)
+            progress_add(&bar, DOWNLOAD_RANGE);
+    return s3_batch_wait(&batch, 0, error);
+}
+
+/* A ring of buffers, each filled by its own batch of one, so that they can be hashed in order. */
+struct ring {
+    struct s3_batch batches[HASH_WINDOW];
+    char *bytes;
+};
+
+static struct s3_range ring_range(const struct ring *ring, const char *key,
+                                  const struct s3_object *object, uint64_t index)
+{
+    uint64_t offset = index * HASH_RANGE;
+    return (struct s3_range){key, object->etag, offset, MIN(object->size - offset, HASH_RANGE),
+                             ring->bytes + index % HASH_WINDOW * HASH_RANGE};
+}
+
+static int hash_ranges(struct s3_client *client, const char *key, const struct s3_object *object,
+                       struct ring *ring, EVP_MD_CTX *digest, struct error *error)
+{
+    uint64_t count = howmany(object->size, HASH_RANGE);
+    for (uint64_t hashed = 0, started = 0; hashed < count; hashed++) {
+        for (; started < MIN(count, hashed + HASH_WINDOW); started++)
+            start_in_batch(client, &ring->batches[started % HASH_WINDOW],
+                           ring_range(ring, key, object, started));
+        int result = s3_batch_wait(&ring->batches[hashed % HASH_WINDOW], 0, error);
+        if (result < 0)
+            return result;
+        struct s3_range range = ring_range(ring, key, object, hashed);
+        if (!EVP_DigestUpdate(digest, range.bytes, range.size))
+            return error_no_memory(error);
+    }
+    return 0;
+}
+
+int s3_hash(struct s3_client *client, const char *key, const struct s3_object *object,
+            char sha256[S3_DIGEST_SIZE], struct error *error)
+{
+    AUTO_DIGEST EVP_MD_CTX *digest = s3_digest_new();
+    AUTO_FREE char *bytes = malloc(MIN(object->size + 1, HASH_WINDOW * HASH_RANGE));
+    if (!digest || !bytes)
+        return error_no_memory(error);
+    struct ring ring = {.bytes = bytes};
+    for (size_t i = 0; i < HASH_WINDOW; i++)
+        ring.batches[i] = (struct s3_batch)S3_BATCH_INIT;
+    int result = hash_ranges(client, key, object, &ring, digest, error);
+    for (size_t i = 0; result < 0 && i < HASH_WINDOW; i++) {
+        struct error ignored;
+        s3_read_cancel(client, &ring.batches[i]);
+        (void)s3_batch_wait(&ring.batches[i], 0, &ignored);
+    }
+    if (result == 0 && s3_digest_end(digest, sha256) < 0)
+        return error_no_memory(error);
+    return result;
+}
