@@ -92,7 +92,8 @@ static int take_range(struct s3_request *request, long status, const char *bytes
     if (range->bytes)
         memcpy((char *)range->bytes + request->received, bytes, size);
     else
-        result = io_pwrite_all(range->fd, bytes, size, (off_t)(range->fd_offset + request->received));
+        result =
+            io_pwrite_all(range->fd, bytes, size, (off_t)(range->fd_offset + request->received));
     if (result < 0)
         return s3_request_fail(request, result, "%s", strerror(-result));
     request->received += size;
@@ -121,7 +122,8 @@ static size_t take_body(char *bytes, size_t one, size_t size, void *context)
     long status = 0;
     curl_easy_getinfo(request->attempt.easy, CURLINFO_RESPONSE_CODE, &status);
     bool is_data = request->range.size > 0 && (status == 200 || status == 206);
-    int result = is_data ? take_range(request, status, bytes, size) : take_reply(request, bytes, size);
+    int result =
+        is_data ? take_range(request, status, bytes, size) : take_reply(request, bytes, size);
     request->attempt.moved_ms = clock_ms();
     request->attempt.aborted = result < 0;
     return result < 0 ? 0 : size;
@@ -165,8 +167,8 @@ static char *sign(struct s3_request *request)
         return NULL;
     AUTO_FREE char *path =
         text_format("%s%s%s", address.path, request->key || !*address.path ? "/" : "", key);
-    struct s3_signing signing = {request->method, path,           query, body->sha256,
-                                 attempt->region, time(NULL) + attempt->skew};
+    struct s3_signing signing = {
+        request->method, path, query, body->sha256, attempt->region, time(NULL) + attempt->skew};
     AUTO_STRINGS struct strings lines = {0};
     /* An empty Expect header spares each upload a round trip. */
     if (!path || list_headers(request, address.host, &lines) < 0 ||
@@ -216,8 +218,10 @@ int s3_attempt_begin(struct s3_request *request)
     if (request->result < 0)
         return request->result;
     CURL *easy = curl_easy_init();
-    request->attempt = (struct s3_attempt){
-        .easy = easy, .skew = client->skew, .moved_ms = clock_ms(), .resumed_at = request->received};
+    request->attempt = (struct s3_attempt){.easy = easy,
+                                           .skew = client->skew,
+                                           .moved_ms = clock_ms(),
+                                           .resumed_at = request->received};
     stpcpy(request->attempt.region, client->region);
     AUTO_FREE char *url = sign(request);
     if (easy && url && SET(URL, url) && set_connection(easy, client->settings) &&

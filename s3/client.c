@@ -11,8 +11,8 @@
 #define BULK_SIZE MIB
 
 enum {
-    MAX_ACTIVE = 64, /* connections */
-    MAX_BULK = 12,   /* more large uploads than this only slow each other, and every read */
+    MAX_ACTIVE = 64,  /* connections */
+    MAX_BULK = 12,    /* more large uploads than this only slow each other, and every read */
     SLOW_FACTOR = 10, /* how much longer a slow request may be silent */
     IDLE_MS = 3600 * 1000,
 };
@@ -55,12 +55,14 @@ static struct s3_request *admit(struct s3_client *client, uint64_t *wake_ms)
     HOLD(&client->lock);
     size_t active = 0, bulk = 0;
     struct s3_request *request;
-    TAILQ_FOREACH (request, &client->active, link) {
+    TAILQ_FOREACH(request, &client->active, link)
+    {
         active++;
         bulk += is_bulk(request);
     }
     uint64_t now = clock_ms();
-    TAILQ_FOREACH (request, &client->waiting, link) {
+    TAILQ_FOREACH(request, &client->waiting, link)
+    {
         bool has_room = active < MAX_ACTIVE && (bulk < MAX_BULK || !is_bulk(request));
         if (is_cancelled(request) || (has_room && request->due_ms <= now))
             break;
@@ -93,7 +95,8 @@ static struct s3_request *find_overdue(struct s3_client *client, uint64_t *wake_
     HOLD(&client->lock);
     uint64_t now = clock_ms();
     struct s3_request *request;
-    TAILQ_FOREACH (request, &client->active, link) {
+    TAILQ_FOREACH(request, &client->active, link)
+    {
         if (is_cancelled(request)) {
             s3_request_fail(request, -ECANCELED, "it was cancelled");
             request->attempt.aborted = true;
@@ -161,8 +164,8 @@ void s3_read_cancel(struct s3_client *client, const void *context)
     struct s3_requests *lists[] = {&client->waiting, &client->active};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         struct s3_request *request;
-        TAILQ_FOREACH (request, lists[i], link)
-            request->cancelled |= request->range.size > 0 && request->range.context == context;
+        TAILQ_FOREACH(request, lists[i], link)
+        request->cancelled |= request->range.size > 0 && request->range.context == context;
     }
     curl_multi_wakeup(client->multi);
 }

@@ -54,7 +54,8 @@ int s3_target_load(int directory, struct s3_target *out, struct error *error)
         return result;
     CLEANUP(s3_target_clear)
     struct s3_target target = {.anonymous = json_is_true(json_object_get(json, "anonymous"))};
-    if (take_text(json, "bucket", &target.bucket) < 0 || take_text(json, "root", &target.root) < 0 ||
+    if (take_text(json, "bucket", &target.bucket) < 0 ||
+        take_text(json, "root", &target.root) < 0 ||
         take_text(json, "origin", &target.origin) < 0 || !target.bucket || !target.origin ||
         !*target.origin)
         return damaged(S3_JOURNAL_TARGET, error);
@@ -77,9 +78,10 @@ static int save_target(struct s3_journal *journal)
         return 0;
     struct s3_client *client = journal->client;
     AUTO_FREE char *origin = s3_client_origin(client);
-    AUTO_JSON json_t *json = json_pack(
-        "{s:i, s:s, s:s, s:b, s:o}", "format", S3_JOURNAL_FORMAT, "bucket", client->bucket,
-        "origin", origin, "anonymous", client->settings->anonymous, "root", json_exact(journal->root));
+    AUTO_JSON json_t *json =
+        json_pack("{s:i, s:s, s:s, s:b, s:o}", "format", S3_JOURNAL_FORMAT, "bucket",
+                  client->bucket, "origin", origin, "anonymous", client->settings->anonymous,
+                  "root", json_exact(journal->root));
     int result = json_save(journal->directory, S3_JOURNAL_TARGET, json);
     journal->has_target = result == 0;
     return result;
@@ -95,8 +97,8 @@ int s3_journal_open(struct s3_client *client, int directory, const char *root,
     struct s3_journal *journal = malloc(sizeof *journal);
     if (!journal)
         return error_no_memory(error);
-    *journal = (struct s3_journal){client, directory, root, PTHREAD_MUTEX_INITIALIZER,
-                                   .has_target = result == 0, .fd = -1};
+    *journal = (struct s3_journal){
+        client, directory, root, PTHREAD_MUTEX_INITIALIZER, .has_target = result == 0, .fd = -1};
     *out = client->journal = journal;
     return 0;
 }
@@ -156,7 +158,8 @@ int s3_record_parse(const char *line, size_t size, struct s3_record *record)
 /* With its newline. */
 static char *format_record(const struct s3_record *record)
 {
-    AUTO_JSON json_t *json = json_pack("{s:s, s:s}", "key", record->key, "wish", wishes[record->wish]);
+    AUTO_JSON json_t *json =
+        json_pack("{s:s, s:s}", "key", record->key, "wish", wishes[record->wish]);
     bool ok = json != NULL;
     if (ok && record->wish != S3_WISH_FORGET) {
         json_t *doubts = json_array();
@@ -318,7 +321,8 @@ int s3_journal_settle_notes(struct s3_journal *journal, s3_note_visitor *settle,
         return error_system(error, result, "cannot read the journal");
     ARRAY_FOR_EACH (name, &names) {
         CLEANUP(s3_upload_note_clear) struct s3_upload_note note = {0};
-        result = load_note(journal->directory, *name, &note, error) ?: settle(context, &note, error);
+        result =
+            load_note(journal->directory, *name, &note, error) ?: settle(context, &note, error);
         if (result < 0)
             return result;
         (void)unlinkat(journal->directory, *name, 0);

@@ -65,7 +65,8 @@ int s3_journal_replay(struct s3_journal *journal, s3_record_visitor *visit, void
                       struct error *error);
 /* This and the next two are for one thread at a time. */
 int s3_journal_append(struct s3_journal *journal, const struct s3_record *record);
-/* If most lines are outdated, replaces them with the `live` records that next() gives, until NULL. */
+/* If most lines are outdated, replaces them with the `live` records that next() gives, until NULL.
+ */
 void s3_journal_compact(struct s3_journal *journal, size_t live,
                         const struct s3_record *(*next)(void *context), void *context);
 /* All is delivered: removes the journal's own files, unless an upload is still noted. */

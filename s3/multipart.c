@@ -37,7 +37,8 @@ static time_t server_time(struct s3_client *client)
 
 int s3_multipart_begin(struct s3_multipart *upload, struct error *error)
 {
-    upload->note = (struct s3_upload_note){strdup(upload->key), .begun = server_time(upload->client)};
+    upload->note =
+        (struct s3_upload_note){strdup(upload->key), .begun = server_time(upload->client)};
     upload->settled = true;
     if (!upload->note.key)
         return error_no_memory(error);
@@ -99,7 +100,8 @@ int s3_multipart_send(struct s3_multipart *upload, uint64_t size, uint64_t part_
     if (!upload->etags)
         return error_no_memory(error);
     struct s3_batch batch = S3_BATCH_INIT;
-    for (size_t i = 0; i < upload->part_count && s3_batch_wait(&batch, WINDOW - 1, error) == 0; i++) {
+    for (size_t i = 0; i < upload->part_count && s3_batch_wait(&batch, WINDOW - 1, error) == 0;
+         i++) {
         struct part *part = part_new(upload, i, &batch);
         s3_batch_add(&batch);
         if (!part) {

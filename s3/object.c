@@ -115,7 +115,8 @@ static int copy_parts(struct copy *copy, const char *condition, char etag[S3_ETA
                       struct error *error)
 {
     uint64_t size = copy->source->size;
-    CLEANUP(s3_multipart_end) struct s3_multipart upload = {.client = copy->client, .key = copy->to};
+    CLEANUP(s3_multipart_end)
+    struct s3_multipart upload = {.client = copy->client, .key = copy->to};
     if (s3_multipart_begin(&upload, error) < 0 ||
         s3_multipart_send(&upload, size, MAX(COPY_PART, s3_part_size(size)), describe_part, copy,
                           error) < 0)

@@ -31,7 +31,8 @@ static const struct meaning {
     {"ExpiredToken", 0, -EACCES, "renew the credentials"},
     {"InvalidToken", 0, -EACCES, "check the session token of the credentials"},
     {"AccessDenied", 0, -EACCES, "check the credentials and their permissions"},
-    {"XAmzContentSHA256Mismatch", 0, -EAGAIN, "the file changed meanwhile, or was damaged on its way"},
+    {"XAmzContentSHA256Mismatch", 0, -EAGAIN,
+     "the file changed meanwhile, or was damaged on its way"},
     {"PreconditionFailed", 0, -ESTALE, "another writer has changed it"},
     {"NoSuchKey", 0, -ENOENT},
     {"RequestTimeout", 0, TRANSIENT},
@@ -70,7 +71,8 @@ static int fail_as_told(struct s3_request *request)
 
 static int fail_in_transport(struct s3_request *request, CURLcode code)
 {
-    const char *problem = *request->attempt.problem ? request->attempt.problem : curl_easy_strerror(code);
+    const char *problem =
+        *request->attempt.problem ? request->attempt.problem : curl_easy_strerror(code);
     const char *server = request->client->settings->endpoint ?: "AWS";
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
         return s3_request_fail(request, -EIO,
@@ -91,7 +93,8 @@ static void take_object(struct s3_request *request)
     curl_off_t length = 0;
     curl_easy_getinfo(request->attempt.easy, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
     request->object.size = (uint64_t)MAX(length, 0);
-    request->object.modified = header_time(request, "last-modified") ?: header_time(request, "date");
+    request->object.modified =
+        header_time(request, "last-modified") ?: header_time(request, "date");
     (void)s3_parse_etag(s3_attempt_header(request, "etag"), request->object.etag);
 }
 
@@ -115,7 +118,8 @@ static int judge_answer(struct s3_request *request)
     return 0;
 }
 
-/* A redirect's Location is never followed: the keys sign only for the endpoint that the user chose. */
+/* A redirect's Location is never followed: the keys sign only for the endpoint that the user chose.
+ */
 static bool correct_region(struct s3_request *request)
 {
     const char *region =

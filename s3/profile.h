@@ -17,7 +17,7 @@ struct s3_profile_entry {
 
 /* A zeroed one is empty. */
 struct s3_profile_file {
-    char *text; /* which the entries point into */
+    char *text;                             /* which the entries point into */
     ARRAY(struct s3_profile_entry) entries; /* each section starts with one whose name is "" */
 };
 

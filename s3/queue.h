@@ -16,6 +16,9 @@ struct s3_queue_root {
     const char *path; /* absolute, for `cordon recover`; NULL if the caller recovers by itself */
 };
 
+/* A settle_ms so long that only a flush or the finish starts an upload. */
+#define S3_QUEUE_AT_FINISH UINT32_MAX
+
 struct s3_queue_settings {
     struct s3_client *client;
     int directory;      /* the journal's, locked by the caller (cli/s3/remote.h); borrowed */
@@ -78,6 +81,8 @@ int s3_queue_delete(struct s3_queue *queue, const char *key, const char *base);
 int s3_queue_flush(struct s3_queue *queue, const char *key, struct error *error);
 /* Whether `key` has an unconfirmed change, a held file or a conflict. */
 bool s3_queue_is_pending(struct s3_queue *queue, const char *key);
+/* Whether an attempt to put `key` is running. */
+bool s3_queue_is_uploading(struct s3_queue *queue, const char *key);
 /* Whether the server has confirmed that `key` holds these bytes, and nothing else is wished. */
 bool s3_queue_holds(struct s3_queue *queue, const char *key, const char *sha256);
 /* Adds every key that the queue knows of. */

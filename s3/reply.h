@@ -10,6 +10,7 @@ int s3_parse_time(const char *text, time_t *out);
 int s3_parse_etag(const char *text, char out[S3_ETAG_SIZE]);
 /* "bytes FIRST-LAST/TOTAL" */
 int s3_parse_content_range(const char *text, uint64_t *first, uint64_t *last);
-/* A ListObjectsV2 reply, into an empty page. A key that does not start with `prefix` is an error. */
+/* A ListObjectsV2 reply, into an empty page. A key that does not start with `prefix` is an error.
+ */
 int s3_parse_page(const struct s3_xml *root, const char *prefix, struct s3_page *page,
                   struct error *error);

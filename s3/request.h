@@ -4,10 +4,10 @@
  * answer means. */
 #pragma once
 
+#include "s3/client.h"
 #include "s3/locks.h"
 #include "s3/settings.h"
 #include "s3/xml.h"
-#include "s3/client.h"
 
 #include <curl/curl.h>
 #include <sys/queue.h>
@@ -105,7 +105,10 @@ struct s3_batch {
     struct error error; /* the first; its number is 0 until then */
 };
 
-#define S3_BATCH_INIT {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER}
+#define S3_BATCH_INIT                                                                              \
+    {                                                                                              \
+        .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER                     \
+    }
 
 void s3_batch_add(struct s3_batch *batch);
 /* Takes one away. Suits s3_range's done(), with the batch as its context. */

@@ -304,8 +304,8 @@ int s3_settings_address(const struct s3_settings *settings, const char *bucket, 
     out->host = settings->endpoint ? text_format("%s%s%s", label, dot, settings->authority)
                                    : text_format("%s%ss3.%s.amazonaws.com%s", label, dot, region,
                                                  text_starts_with(region, "cn-") ? ".cn" : "");
-    out->path = text_format("%s%s%s", settings->base_path ?: "", in_host ? "" : "/",
-                            in_host ? "" : bucket);
+    out->path =
+        text_format("%s%s%s", settings->base_path ?: "", in_host ? "" : "/", in_host ? "" : bucket);
     return out->host && out->path ? 0 : -ENOMEM;
 }
 

@@ -157,7 +157,8 @@ int s3_upload(struct s3_client *client, const struct s3_upload *upload, struct s
         return unreadable(upload, -errno, error);
     uint64_t size = (uint64_t)status.st_size;
     if (size > S3_MAX_OBJECT_SIZE)
-        return error_set(error, -EFBIG, "\"%s\" is larger than the 5 TiB that S3 takes", upload->key);
+        return error_set(error, -EFBIG, "\"%s\" is larger than the 5 TiB that S3 takes",
+                         upload->key);
     struct sending sending = {client, upload, {.size = size}};
     if (size > S3_PART_SIZE)
         return conclude(&sending, send_parts(&sending, error), out, error);

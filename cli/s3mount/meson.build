@@ -1,7 +1,3 @@
-if not (is_variable('s3_session_sources') and fs.exists('../../fs/server.c'))
-  subdir_done()
-endif
-
 cli_sources += files('handover.c', 'mount.c')
 
 executable(

@@ -23,7 +23,8 @@ static uint64_t hash_entry(const struct hash_link *link)
 
 struct entry *entry_find(struct s3_queue *queue, const char *key)
 {
-    for (struct hash_link *link = hash_chain(&queue->by_key, hash_key(key)); link; link = link->next) {
+    for (struct hash_link *link = hash_chain(&queue->by_key, hash_key(key)); link;
+         link = link->next) {
         struct entry *entry = CONTAINER_OF(link, struct entry, by_key);
         if (text_equal(entry->record.key, key))
             return entry;
@@ -187,7 +188,8 @@ uint64_t entry_size(const struct s3_queue *queue, const struct entry *entry)
 {
     struct stat status = {0};
     if (entry->staged) {
-        (void)fstatat(queue->settings.directory, staged_name(entry->staged->number).text, &status, 0);
+        (void)fstatat(queue->settings.directory, staged_name(entry->staged->number).text, &status,
+                      0);
     } else if (entry->record.path) {
         AUTO_CLOSE int fd = entry_open_path(queue, entry->record.path);
         if (fd >= 0)

@@ -124,7 +124,8 @@ static int secure_old_bytes(struct s3_staged *staged)
     return or_errno(fstat(fd, &status) < 0 ? -1 : status.st_size > 0 ? fdatasync(fd) : 0);
 }
 
-int s3_queue_put(struct s3_queue *queue, const char *key, struct s3_staged *staged, const char *base)
+int s3_queue_put(struct s3_queue *queue, const char *key, struct s3_staged *staged,
+                 const char *base)
 {
     int result = staged ? secure_old_bytes(staged) : 0;
     return result ?: make_wish(queue, (struct wish){key, base, S3_WISH_PUT, staged});
@@ -147,6 +148,13 @@ bool s3_queue_is_pending(struct s3_queue *queue, const char *key)
     return entry && (entry_is_dirty(entry) || entry_is_held(entry) || entry->begun != entry->ended);
 }
 
+bool s3_queue_is_uploading(struct s3_queue *queue, const char *key)
+{
+    HOLD(&queue->lock);
+    const struct entry *entry = entry_find(queue, key);
+    return entry && entry->record.wish == S3_WISH_PUT && entry->begun != entry->ended;
+}
+
 bool s3_queue_holds(struct s3_queue *queue, const char *key, const char *sha256)
 {
     HOLD(&queue->lock);
@@ -158,8 +166,8 @@ int s3_queue_keys(struct s3_queue *queue, struct strings *keys)
 {
     HOLD(&queue->lock);
     struct entry *entry;
-    TAILQ_FOREACH (entry, &queue->all, in_all)
-        if (strings_add(keys, entry->record.key) < 0)
-            return -ENOMEM;
+    TAILQ_FOREACH(entry, &queue->all, in_all)
+    if (strings_add(keys, entry->record.key) < 0)
+        return -ENOMEM;
     return 0;
 }

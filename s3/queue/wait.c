@@ -83,7 +83,8 @@ static void drain(struct s3_queue *queue)
     queue->gave_up = false;
     queue->sent = 0;
     struct entry *entry;
-    TAILQ_FOREACH (entry, &queue->all, in_all) {
+    TAILQ_FOREACH(entry, &queue->all, in_all)
+    {
         if (!entry_is_dirty(entry) || entry->conflict)
             continue;
         bar.total += bar.enabled ? entry_size(queue, entry) : 0;
@@ -118,7 +119,7 @@ static void settle_conflict(struct s3_queue *queue, struct entry *entry, struct 
     bool keeps = entry->staged && queue->settings.path;
     AUTO_FREE char *kept = keeps ? keep_ours(queue, entry) : NULL;
     const char *outcome = entry->record.wish == S3_WISH_DELETE ? "it is not deleted"
-                          : keeps ? "ours is kept in "
+                          : keeps                              ? "ours is kept in "
                                                                : "ours is not uploaded";
     error_coded(error, -ESTALE, "conflict",
                 "conflict: another writer has changed s3://%s/%s. Theirs stays, and %s%s",
@@ -150,7 +151,8 @@ static int report_failures(struct s3_queue *queue, struct error *error)
     size_t left = 0;
     struct error cause = {.number = -EIO, .message = "the server is unreachable"};
     struct entry *entry;
-    TAILQ_FOREACH (entry, &queue->all, in_all) {
+    TAILQ_FOREACH(entry, &queue->all, in_all)
+    {
         left += entry_is_dirty(entry) && !entry->conflict;
         if (entry->failed)
             failure_of(entry, &cause);
@@ -171,9 +173,9 @@ static int report_failures(struct s3_queue *queue, struct error *error)
 static bool is_all_delivered(struct s3_queue *queue)
 {
     struct entry *entry;
-    TAILQ_FOREACH (entry, &queue->all, in_all)
-        if (entry_is_dirty(entry))
-            return false;
+    TAILQ_FOREACH(entry, &queue->all, in_all)
+    if (entry_is_dirty(entry))
+        return false;
     return true;
 }
 

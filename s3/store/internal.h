@@ -9,8 +9,8 @@
  * caller needs a reference to each node that it goes on using. */
 #pragma once
 
-#include "s3/queue.h"
 #include "s3/locks.h"
+#include "s3/queue.h"
 #include "s3/store/readahead.h"
 #include "s3/store/store.h"
 #include "s3/store/tree.h"
