@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <expat.h>
 #include <string.h>
 
@@ -85,7 +86,7 @@ static void build(struct builder *builder, const char *bytes, size_t size)
     XML_SetCharacterDataHandler(builder->parser, on_text);
     XML_SetStartDoctypeDeclHandler(builder->parser, on_doctype);
     /* Servers send blanks to keep a slow request alive, even before the declaration. */
-    for (; size > 0 && memchr(" \r\n", *bytes, 3); size--)
+    for (; size > 0 && isspace((unsigned char)*bytes); size--)
         bytes++;
     if (XML_Parse(builder->parser, bytes, (int)size, XML_TRUE) != XML_STATUS_OK &&
         !builder->problem)
