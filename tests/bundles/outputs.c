@@ -192,3 +192,18 @@ Test(outputs, a_huge_hole_does_not_hold_up_the_end)
     for (const char *const *name = ARGV("out", "o.tar.zst"); *name; name++)
         assert_fails(in_outputs(*name, "truncate -s 33G f"), 125, "--max-bundle-size");
 }
+
+Test(outputs, a_resumed_sandbox_carries_on)
+{
+    for (const char *const *name = ARGV("out", "o.zip"); *name; name++) {
+        assert_ok(cordon("start", "lab", "--ttl", "2m", "--outputs", *name));
+        assert_ok(cordon("exec", "lab", "sh", "-c", "echo 1 > /cordon/outputs/first"));
+        assert_ok(cordon("stop", "lab"));
+        assert_ok(cordon("start", "lab"));
+        assert_ok(cordon("exec", "lab", "cp", "/cordon/outputs/first", "/cordon/outputs/second"));
+        assert_ok(cordon("stop", "lab"));
+        assert_ok(cordon("destroy", "lab"));
+        assert_prints(cordon("verify", *name),
+                      format("%s matches its manifest (2 files)\n", *name));
+    }
+}
