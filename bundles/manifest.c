@@ -179,7 +179,7 @@ int manifest_parse(const char *text, size_t size, struct manifest *out, struct e
         return DAMAGED(error, "it is not JSON in UTF-8 (line %d: %s)", problem.line, problem.text);
     json_int_t format = json_integer_value(json_object_get(root, "format"));
     if (format < 1)
-        return DAMAGED(error, "it has no \"%s\"", "format");
+        return DAMAGED(error, "it has no whole number \"%s\"", "format");
     if (format > MANIFEST_FORMAT)
         return error_coded(error, -ENOTSUP, "newer_format",
                            MANIFEST_NAME

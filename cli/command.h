@@ -54,5 +54,5 @@ void command_print(const char *format, ...) PRINTF(1);
 extern const struct command command_run WEAK, command_mount WEAK, command_umount WEAK,
     command_start WEAK, command_exec WEAK, command_put WEAK, command_get WEAK, command_ls WEAK,
     command_rm WEAK, command_ps WEAK, command_logs WEAK, command_ttl WEAK, command_stop WEAK,
-    command_destroy WEAK, command_pack WEAK, command_verify WEAK, command_sync WEAK,
-    command_recover WEAK, command_explain WEAK, command_audit WEAK, command_doctor WEAK;
+    command_destroy WEAK, command_pack, command_verify, command_sync WEAK, command_recover,
+    command_explain WEAK, command_audit WEAK, command_doctor WEAK;

@@ -8,6 +8,3 @@ executable(
   'cordon-archive', 'helper.c', dependencies: [archives_dep, fs_dep, launcher_dep],
   install: true, install_dir: helper_dir,
 )
-if not fs.exists('../s3/meson.build')
-  cli_sources += files('unlanded.c')
-endif
