@@ -89,6 +89,9 @@ struct result finish(struct child child)
     cr_assert_eq(io_read_file(AT_FDCWD, child.out_path, GIB, &out, &result.out_size), 0);
     result.out = keep(out);
     cr_assert(result.status >= 0, "%s hangs\n%s%s", child.name, result.out, result.err);
+    /* A report may come from a process whose exit code nobody sees. */
+    assert_lacks(result.err, "Sanitizer:");
+    assert_lacks(result.err, ": runtime error: ");
     return result;
 }
 
