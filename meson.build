@@ -42,9 +42,7 @@ expat = dependency('expat')
 
 # Each folder builds a static library from NAME_sources, and declares NAME_dep for its users.
 foreach folder : ['base', 'constraints', 'fs', 'launcher', 'bundles', 's3', 'cli', 'packaging']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 if get_option('tests')

@@ -50,9 +50,7 @@ int command_print_json(json_t *result, struct error *error);
 /* Prints one line of a result on stdout, escaped as log lines are. */
 void command_print(const char *format, ...) PRINTF(1);
 
-#define WEAK __attribute__((weak))
-extern const struct command command_run WEAK, command_mount WEAK, command_umount WEAK,
-    command_start WEAK, command_exec WEAK, command_put WEAK, command_get WEAK, command_ls WEAK,
-    command_rm WEAK, command_ps WEAK, command_logs WEAK, command_ttl WEAK, command_stop WEAK,
-    command_destroy WEAK, command_pack, command_verify, command_sync WEAK, command_recover,
-    command_explain WEAK, command_audit WEAK, command_doctor WEAK;
+extern const struct command command_run, command_mount, command_umount, command_start, command_exec,
+    command_put, command_get, command_ls, command_rm, command_ps, command_logs, command_ttl,
+    command_stop, command_destroy, command_pack, command_verify, command_sync, command_recover,
+    command_explain, command_audit, command_doctor;

@@ -38,8 +38,7 @@ void help_print_overview(const struct command *const *commands, size_t count)
          "Run untrusted programs in a sandbox, on files that are under path constraints.\n\n"
          "Commands:");
     for (size_t i = 0; i < count; i++)
-        if (commands[i])
-            printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
     puts("\nOptions:");
     print_option("-h,", "help", NULL, "print this help");
     print_option("", "version", NULL, "print the version");

@@ -23,6 +23,20 @@ static int append_missing(const char *directory, char *missing, char **out)
     return *out ? 0 : -ENOMEM;
 }
 
+/* If the first of the missing names is a link to nothing, the path that it stands for; else "". */
+static char *through_dangling_link(const char *directory, const char *missing)
+{
+    char target[PATH_MAX];
+    missing += strspn(missing, "/");
+    int length = (int)strcspn(missing, "/");
+    AUTO_FREE char *link = text_format("%s/%.*s", directory, length, missing);
+    ssize_t size = link ? readlink(link, target, sizeof(target)) : -1;
+    if (size <= 0)
+        return link ? strdup("") : NULL;
+    return text_format("%s/%.*s%s", target[0] == '/' ? "" : directory, (int)size, target,
+                       missing + length);
+}
+
 static int resolve(const char *path, char **out)
 {
     if (strlen(path) >= PATH_MAX)
@@ -38,8 +52,13 @@ static int resolve(const char *path, char **out)
             *out = TAKE(existing);
             return 0;
         }
-        if (existing)
-            return append_missing(existing, end, out);
+        if (existing) {
+            /* This ends, since realpath() reports a loop. */
+            AUTO_FREE char *further = through_dangling_link(existing, end);
+            if (!further)
+                return -ENOMEM;
+            return *further ? resolve(further, out) : append_missing(existing, end, out);
+        }
         if (errno == ENOMEM || errno == ELOOP)
             return -errno;
     }

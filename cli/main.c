@@ -21,7 +21,7 @@ static const struct command *const commands[] = {
 static const struct command *find_command(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i] && text_equal(commands[i]->name, name))
+        if (text_equal(commands[i]->name, name))
             return commands[i];
     return NULL;
 }

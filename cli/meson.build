@@ -26,9 +26,7 @@ cli_sources = files(
 
 # Each appends to cli_sources and cli_deps, and may build helper programs.
 foreach part : ['git', 'sandbox', 'bundles', 's3', 's3mount', 'net', 'labs']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
 
 cordon = executable(

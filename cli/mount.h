@@ -60,4 +60,4 @@ extern const struct mount_kind scratch_mount;   /* a new directory, removed at t
 extern const struct mount_kind bundle_mount;
 extern const struct mount_kind outputs_mount;
 extern const struct mount_kind state_mount;
-extern const struct mount_kind s3_mount __attribute__((weak));
+extern const struct mount_kind s3_mount;

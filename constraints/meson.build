@@ -2,9 +2,7 @@ constraints_sources = files(
   'door.c', 'fold.c', 'glob.c', 'link.c', 'matcher.c', 'path.c', 'policy.c', 'policy_json.c',
   'ruling.c',
 )
-if fs.exists('git/meson.build')
-  subdir('git')
-endif
+subdir('git')
 
 constraints_lib = static_library('constraints', constraints_sources, dependencies: base_dep)
 constraints_dep = declare_dependency(link_with: constraints_lib, dependencies: base_dep)

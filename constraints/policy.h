@@ -39,7 +39,7 @@ int policy_add_link_root(struct policy *policy, const char *root);
 /* A git directory outside this mount that the sandbox sees under the same rules, or the working
  * tree of one: .git files and commondir may point there. */
 int policy_add_git_peer(struct policy *policy, const char *inside_path);
-/* Kept for git's rules: a path that configuration outside the mount names. */
+/* Kept for git's rules: see constraints/git/notes.h. */
 int policy_add_git_name(struct policy *policy, const char *name);
 
 /* For handing a policy to a helper program. */

@@ -24,12 +24,10 @@ launcher_sources = files(
 launcher_sources += syscall_filters
 
 foreach part : ['net', 'container', 'limits', 'named']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
 
-launcher_needs = [base_dep, get_variable('constraints_dep', [])]
+launcher_needs = [base_dep, constraints_dep]
 launcher_dep = declare_dependency(
   link_with: static_library('launcher', launcher_sources, dependencies: launcher_needs),
   dependencies: launcher_needs,

@@ -22,3 +22,7 @@ int git_protect_named_files(const char *root, struct policy *policy, struct erro
  * environment are set: a variable that is there already is kept. `workspace` is its real path on
  * the host, for conditional includes, or NULL. */
 int git_add_user_settings(struct sandbox_spec *spec, const char *workspace, struct error *error);
+
+/* Whether core.hooksPath names husky's directory, and its generated files are missing, as in a new
+ * worktree. The sandbox cannot add them, and no hook runs without them. */
+bool git_lacks_husky_files(const char *workspace);

@@ -5,7 +5,6 @@
 #include "base/xdg.h"
 #include "cli/git/git.h"
 #include "cli/host_path.h"
-#include "cli/unlanded.h"
 
 #include <string.h>
 
@@ -31,8 +30,6 @@ static int set_source(struct mount *mount, const char *source, struct error *err
 
 static int add_mount(struct plan *plan, const struct mount_request *request, struct error *error)
 {
-    if (!request->kind)
-        return error_set(error, -ENOSYS, "this build cannot mount %s", request->name);
     if (plan_find_mount(plan, request->name))
         return error_usage(error, "two mounts are called %s; give each its own name",
                            request->name);
@@ -80,7 +77,7 @@ static int add_workspace(struct plan *plan, struct error *error)
         return add_scratch(plan, error);
     int result = add_mount(
         plan, &(struct mount_request){&directory_mount, "workspace", workspace, workspace}, error);
-    if (result < 0 || plan->settings.host_directory || !git_find_outside_directory)
+    if (result < 0 || plan->settings.host_directory)
         return result;
     AUTO_FREE char *git = NULL;
     result = git_find_outside_directory(workspace, &git, error);

@@ -4,7 +4,6 @@
 #include "cli/git/git.h"
 #include "cli/plan/mounts.h"
 #include "cli/supervisor/host_engine.h"
-#include "cli/unlanded.h"
 #include "launcher/limits/cgroup.h"
 #include "launcher/tool.h"
 
@@ -95,8 +94,7 @@ static int plan_sandbox(struct plan *plan, struct error *error)
     apply_default_limits(plan);
     if (shun_writable_places(plan) < 0)
         return error_no_memory(error);
-    if (git_add_user_settings)
-        result = git_add_user_settings(&plan->sandbox.spec, plan->options->workspace, error);
+    result = git_add_user_settings(&plan->sandbox.spec, plan->options->workspace, error);
     return result < 0 ? result : plan_network(plan, error);
 }
 

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "cli/git/git.h"
 #include "cli/policies.h"
-#include "cli/unlanded.h"
 
 #include <string.h>
 
@@ -73,7 +72,7 @@ static int build_policy(const struct plan *plan, struct mount *mount, struct err
         result = protect_others(plan, mount, error);
     if (result < 0 || (mount->kind != &directory_mount && mount->kind != &scratch_mount))
         return result;
-    if (root && git_protect_named_files)
+    if (root)
         result = git_protect_named_files(root, mount->policy, error);
     return result < 0 ? result : add_link_roots(plan, mount, error);
 }

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/supervisor/server_process.h"
-#include "cli/unlanded.h"
 
 #include <signal.h>
 #include <string.h>

@@ -9,6 +9,7 @@ enum git_action {
     GIT_CREATE, /* `mode` has the type; `target` is a link's */
     GIT_LINK,   /* a hard link from `path` to `to` */
     GIT_RENAME, /* `flags` are renameat2()'s */
+    GIT_CARRY,  /* a file that a directory's rename takes to another depth */
     GIT_REMOVE,
     GIT_OPEN_WRITE,
     GIT_WRITE,
@@ -36,7 +37,11 @@ enum git_outcome {
 
 struct git_guard;
 
-/* Reads no more than the root's own repository, so that launch time stays flat. */
+/* Whether the operation may change which paths git's configuration names. No other check may run
+ * until it is done. */
+bool git_operation_reshapes(const struct git_operation *operation);
+
+/* Reads nothing, so that launch time stays flat. */
 int git_guard_new(struct store *store, struct policy *policy, struct git_guard **out);
 void git_guard_free(struct git_guard *git);
 

@@ -1,8 +1,6 @@
 /* A guard's life, and each request's locks and refusal. */
-#include "constraints/fold.h"
+#include "constraints/git/names.h"
 #include "fs/guard/internal.h"
-
-#include <string.h>
 
 /* Enough for the flag of a path of 250 bytes; a longer one gets the general form. */
 enum { ALLOW_FLAG_BYTES = 1024 };
@@ -28,7 +26,7 @@ int guard_new(struct store *store, struct policy *policy, int audit, struct guar
     guard->spared.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     if (!guard_is_read_only(guard)) {
         guard->quota.limit = policy_settings(policy)->write_limit;
-        int result = git_guard_new ? git_guard_new(store, policy, &guard->git) : 0;
+        int result = git_guard_new(store, policy, &guard->git);
         if (result < 0)
             return result;
     }
@@ -140,13 +138,7 @@ void request_claim_file(struct request *request, const struct path *path)
 /* Whether this name can make a git directory of the one that holds it. */
 static bool shapes_git_directory(const struct path *path)
 {
-    static const char *const NAMES[] = {"head", "objects", "refs", "commondir"};
-    const char *name = path_name(path);
-    size_t length = path->length - (size_t)(name - path->text);
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
-        if (fold_equal(name, length, NAMES[i]))
-            return true;
-    return false;
+    return git_name_shapes_directory(git_last_name(path));
 }
 
 static struct claim_span span_of_name(const struct path *path)
@@ -185,6 +177,8 @@ static bool keeps_git_lock(const struct guard *guard, const struct git_operation
     case GIT_REMOVE:
         return !guard->store->slow || shapes_git_directory(operation->path) ||
                (operation->to && shapes_git_directory(operation->to));
+    case GIT_WRITE:
+        return !guard->store->slow && git_operation_reshapes(operation);
     default:
         return false;
     }

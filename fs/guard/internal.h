@@ -9,12 +9,6 @@
 #include "fs/guard/quota.h"
 #include "fs/guard/spared.h"
 
-#pragma weak git_guard_new
-#pragma weak git_guard_free
-#pragma weak git_guard_check
-#pragma weak git_guard_explain
-#pragma weak git_guard_host_changed
-
 struct guard {
     struct store *store;
     struct policy *policy;

@@ -2,6 +2,4 @@ fs_sources += files(
   'claims.c', 'edit.c', 'folding.c', 'guard.c', 'inodes.c', 'judge.c', 'move.c', 'names.c',
   'quota.c', 'read.c', 'scan.c', 'spared.c',
 )
-if fs.exists('git/meson.build')
-  subdir('git')
-endif
+subdir('git')

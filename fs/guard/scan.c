@@ -1,5 +1,6 @@
 /* Whether a move leaves every verdict as it was, down to the last descendant. */
 #include "base/array.h"
+#include "constraints/git/names.h"
 #include "fs/guard/internal.h"
 
 #include <string.h>
@@ -118,6 +119,10 @@ static int check_entry(struct scan *scan, mode_t type)
         result = compare_rulings(scan, type, scan->readings[i]);
     if (result == 0 && S_ISLNK(type) && scan->depth_differs)
         result = check_carried_link(scan);
+    if (result == 0 && S_ISREG(type) && scan->depth_differs &&
+        git_last_name(&scan->from) != GIT_NAME_ORDINARY)
+        result = request_ask_git(scan->request,
+                                 &(struct git_operation){GIT_CARRY, &scan->from, &scan->to, type});
     if (result == 0 && S_ISDIR(type))
         result = strings_add(&scan->waiting, scan->from.text + scan->old_top->length);
     return result;

@@ -1,0 +1,1 @@
+cli_sources += files('host_config.c', 'husky.c', 'named.c', 'outside.c', 'user.c')

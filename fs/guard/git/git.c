@@ -1,0 +1,102 @@
+/* The entry points of git's rules, and their refusals. */
+#include "fs/guard/git/internal.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static _Thread_local struct {
+    struct refusal why;
+    char rule[256], allow[1024];
+} latest;
+
+int git_refuse(struct git_guard *git, const struct path *path, const char *format, ...)
+{
+    if (policy_lifted(git->policy, path, S_IFDIR))
+        return GIT_PROCEED;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(latest.rule, sizeof(latest.rule), format, arguments);
+    va_end(arguments);
+    latest.why = (struct refusal){latest.rule, "built in",
+                                  policy_allow_flag(path, latest.allow, sizeof(latest.allow))};
+    return GIT_REFUSED;
+}
+
+int git_guard_new(struct store *store, struct policy *policy, struct git_guard **out)
+{
+    struct git_guard *git = calloc(1, sizeof(*git));
+    if (!git)
+        return -ENOMEM;
+    git->store = store;
+    git->policy = policy;
+    *out = git;
+    return 0;
+}
+
+void git_guard_free(struct git_guard *git)
+{
+    named_free(git);
+    recall_free(git);
+    free(git);
+}
+
+static int check(struct git_guard *git, const struct git_operation *operation)
+{
+    switch (operation->action) {
+    case GIT_CREATE:
+        return edits_check_create(git, operation);
+    case GIT_LINK:
+        return moves_check_link(git, operation);
+    case GIT_RENAME:
+        return moves_check_rename(git, operation);
+    case GIT_CARRY:
+        return content_check_carried(&(struct view){git, operation->path, operation->to});
+    case GIT_REMOVE:
+        return edits_note_removal(git, operation);
+    case GIT_WRITE:
+    case GIT_ALLOCATE:
+        return edits_check_write(git, operation);
+    case GIT_CHANGE:
+        return edits_check_change(git, operation);
+    case GIT_OPEN_WRITE:
+        break;
+    }
+    return GIT_PROCEED;
+}
+
+bool git_operation_reshapes(const struct git_operation *operation)
+{
+    return git_last_name(operation->path) != GIT_NAME_ORDINARY ||
+           (operation->to && git_last_name(operation->to) != GIT_NAME_ORDINARY) ||
+           (operation->action != GIT_CREATE && S_ISDIR(operation->mode)) ||
+           S_ISLNK(operation->mode);
+}
+
+int git_guard_check(struct git_guard *git, const struct git_operation *operation,
+                    struct refusal *why)
+{
+    int outcome = check(git, operation);
+    if (outcome == GIT_REFUSED)
+        *why = latest.why;
+    else if (git_operation_reshapes(operation))
+        named_forget(git);
+    return outcome;
+}
+
+bool git_guard_explain(struct git_guard *git, const struct path *path, mode_t type,
+                       struct refusal *why)
+{
+    int role = edits_role(git, path, type, NULL);
+    if (role <= ROLE_NONE || (role == ROLE_DOT_GIT && S_ISDIR(type)) ||
+        layout_refuse(git, path, role) != GIT_REFUSED)
+        return false;
+    *why = latest.why;
+    return true;
+}
+
+void git_guard_host_changed(struct git_guard *git, const struct path *path)
+{
+    if (!path || git_last_name(path) != GIT_NAME_ORDINARY ||
+        git_parent_name(path) == GIT_NAME_HOOKS)
+        named_forget(git);
+}

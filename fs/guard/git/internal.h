@@ -1,0 +1,199 @@
+/* What the files of git's rules share. The rules ask the disk each time, so they hold for whatever
+ * the host makes during a run; only the paths that configuration names are cached. Functions that
+ * judge return GIT_PROCEED, GIT_REFUSED or a negative errno. */
+#pragma once
+
+#include "constraints/git/names.h"
+#include "fs/guard/git.h"
+
+/* Of a script whose bytes are compared or kept. */
+#define GIT_SCRIPT_MAX_BYTES (64 * KIB)
+
+enum {
+    GIT_NAMED_SLOTS = 256,
+    GIT_NAMED_MAX_PATHS = 1024, /* of one repository, and of those kept for the whole run */
+    GIT_RECALL_SLOTS = 64,      /* husky writes 17 files */
+};
+
+struct content {
+    char *bytes;
+    size_t size;
+};
+
+static inline void content_clear(struct content *content)
+{
+    free(content->bytes);
+    *content = (struct content){0};
+}
+#define AUTO_CONTENT CLEANUP(content_clear)
+
+/* A path of the mount that git would run or include, with all that is beneath it. */
+struct named_path {
+    char *text;
+    char *twin; /* in a linked worktree: the same path in the main one */
+};
+
+struct named_paths {
+    ARRAY(struct named_path) list;
+    bool blind;    /* some configuration could not be read, so any path may be named */
+    bool relative; /* some path depends on where the working tree is */
+};
+
+struct git_guard {
+    struct store *store;
+    struct policy *policy;
+    struct named_slot {
+        char *directory;
+        uint64_t edition, expires_ns;
+        struct named_paths paths;
+    } slots[GIT_NAMED_SLOTS];
+    uint64_t edition;
+    struct named_paths lasting; /* those outside the repository that names them */
+    struct strings pointed_at;  /* by the .git files that the sandbox wrote */
+    bool surveyed;
+    struct recalled {
+        char *path;
+        struct content content;
+    } recalled[GIT_RECALL_SLOTS];
+    unsigned oldest_recalled;
+};
+
+/* git.c */
+
+/* Records the refusal, unless --allow matches `path`. */
+int git_refuse(struct git_guard *git, const struct path *path, const char *format, ...) PRINTF(3);
+
+/* view.c */
+
+/* The store as it is, or as it would be once `from` is renamed to `to`. */
+struct view {
+    struct git_guard *git;
+    const struct path *from, *to;
+};
+
+int view_join(struct path *out, const struct path *directory, const char *rest);
+void view_parent(struct path *out, const struct path *path);
+/* Where `path` is now. */
+int view_locate(const struct view *view, const struct path *path, struct path *out);
+/* -ENOENT also beneath a file. */
+int view_stat(const struct view *view, const struct path *path, struct stat *out);
+/* True unless `rest` is known to be missing from the directory. */
+bool view_may_have(const struct view *view, const struct path *directory, const char *rest);
+/* -EINVAL if it is no regular file, -EFBIG past the limit. */
+int view_read(const struct view *view, const struct path *path, size_t limit, struct content *out);
+int view_read_link(const struct view *view, const struct path *path, char target[PATH_MAX]);
+typedef int view_visitor(void *context, const struct path *entry, mode_t type);
+int view_list(const struct view *view, const struct path *directory, view_visitor *visit,
+              void *context);
+
+/* layout.c */
+
+enum git_role {
+    ROLE_NONE,
+    ROLE_CONFIG,
+    ROLE_DOT_GIT,
+    ROLE_COMMONDIR,
+    ROLE_HOOKS,
+    ROLE_HOOK, /* anything beneath hooks but an inert file */
+    ROLE_NAMED,
+};
+
+/* As if it also held an entry of the kind `added`, which may be GIT_NAME_ORDINARY. */
+bool layout_is_git_directory(const struct view *view, const struct path *directory,
+                             enum git_name added);
+/* Whether a new entry at `path` would make a git directory of its parent. */
+bool layout_completes(const struct view *view, const struct path *path);
+/* By its place in a git directory: never ROLE_NAMED. */
+enum git_role layout_role(const struct view *view, const struct path *path, mode_t type);
+/* Whether git writes files of its own at `path`, and would write through a link there. */
+bool layout_is_gits_own(const struct view *view, const struct path *path);
+/* Whether the directory is spelt COMMON/worktrees/NAME. */
+bool layout_is_worktree_entry(const struct path *directory);
+int layout_refuse(struct git_guard *git, const struct path *path, enum git_role role);
+
+/* reach.c */
+
+void reach_free(struct named_paths *paths);
+#define AUTO_NAMED CLEANUP(reach_free)
+int reach_add(struct named_paths *paths, const char *text, const char *twin);
+/* What the repository at `git_directory` names, with `work` as its working tree. Either may be
+ * NULL: the first for a repository outside the mount, the second for a bare one. */
+int reach_of_repository(const struct view *view, const struct path *git_directory,
+                        const struct path *work, struct named_paths *out);
+/* The same of `directory`, if it is a working tree or a git directory. */
+int reach_of_directory(const struct view *view, const struct path *directory,
+                       struct named_paths *out);
+/* What configuration outside the mount names by absolute paths. */
+int reach_from_outside(const struct view *view, struct named_paths *out);
+/* Follows `text` from `base`, through links. -EXDEV if it ends outside the mount. */
+int reach_resolve(const struct view *view, const struct path *base, const char *text,
+                  struct path *out);
+
+/* named.c */
+
+void named_forget(struct git_guard *git);
+void named_free(struct git_guard *git);
+/* 1 if configuration names `path`, else 0. Then *twin, unless NULL, is its twin or the root. */
+int named_covers(struct git_guard *git, const struct path *path, mode_t type, struct path *twin);
+/* Refuses if a named path lies beneath `path`, and `holder` has something in that place. A NULL
+ * holder is a link, which may come to hold anything. */
+int named_check_beneath(struct git_guard *git, const struct path *path, const struct path *holder);
+/* Refuses if one of `paths` exists and the sandbox could have written it. */
+int named_check_new(const struct view *view, const struct named_paths *paths);
+/* The same for a new, empty .git, since the user's own configuration may name paths in every
+ * working tree. `git_directory` is as for reach_of_repository(). */
+int named_check_repository(const struct view *view, const struct path *dot_git,
+                           const struct path *git_directory);
+/* From now on, no link can take the place of `target` or of a directory above it. */
+int named_pin_target(struct git_guard *git, const struct path *target);
+
+/* recall.c */
+
+/* Keeps the bytes of a file that is about to be emptied or deleted. */
+int recall_keep(struct git_guard *git, const struct path *path);
+const struct content *recall_find(const struct git_guard *git, const struct path *path);
+void recall_drop(struct git_guard *git, const struct path *path);
+/* Puts them back if the file is empty. */
+int recall_restore(struct git_guard *git, const struct path *path);
+void recall_free(struct git_guard *git);
+
+/* content.c */
+
+/* Only settings that `old` lacks are judged. */
+int content_check_config(const struct view *view, const struct path *path,
+                         const struct content *old, const struct content *fresh);
+/* Where a .git file or link at `path` may lead. */
+int content_check_target(const struct view *view, const struct path *path, const char *target);
+/* Of a .git file or commondir. */
+int content_check_pointer(const struct view *view, const struct path *path, enum git_role role,
+                          const struct content *content);
+/* For the file at view->from, which moves to another depth with its directory. */
+int content_check_carried(const struct view *view);
+
+/* vet.c */
+
+/* Judges a file as if the sandbox had written all of it. */
+int vet_file(const struct view *view, const struct path *path, enum git_role role);
+int vet_hooks(const struct view *view, const struct path *directory);
+int vet_no_links(const struct view *view, const struct path *directory);
+/* For a directory that the sandbox could write freely, and that git is about to take for its own.
+ */
+int vet_git_directory(const struct view *view, const struct path *directory);
+/* If a new entry at `path` completes a git directory, vets that. */
+int vet_completion(const struct view *view, const struct path *path);
+
+/* edits.c */
+
+/* ROLE_NAMED included. `twin` is as for named_covers(). */
+int edits_role(struct git_guard *git, const struct path *path, mode_t type, struct path *twin);
+int edits_check_link(struct git_guard *git, const struct path *path, const char *target);
+int edits_check_create(struct git_guard *git, const struct git_operation *operation);
+int edits_check_write(struct git_guard *git, const struct git_operation *operation);
+int edits_check_change(struct git_guard *git, const struct git_operation *operation);
+int edits_note_removal(struct git_guard *git, const struct git_operation *operation);
+
+/* moves.c */
+
+int moves_check_link(struct git_guard *git, const struct git_operation *operation);
+/* May also return GIT_DONE. */
+int moves_check_rename(struct git_guard *git, const struct git_operation *operation);

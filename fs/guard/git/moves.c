@@ -1,0 +1,190 @@
+/* Renames and hard links, into, out of and around git's files. */
+#include "base/text.h"
+#include "constraints/git/config.h"
+#include "fs/guard/git/internal.h"
+
+#include <stdio.h>
+
+static int require_no_role(struct git_guard *git, const struct path *path, mode_t type)
+{
+    int role = edits_role(git, path, type, NULL);
+    return role < 0 ? role : layout_refuse(git, path, role);
+}
+
+static int check_arriving_link(const struct view *view)
+{
+    char target[PATH_MAX];
+    int result = view_read_link(view, view->to, target);
+    return result < 0 ? result : edits_check_link(view->git, view->to, target);
+}
+
+int moves_check_link(struct git_guard *git, const struct git_operation *operation)
+{
+    int result = require_no_role(git, operation->path, operation->mode);
+    if (result == GIT_PROCEED)
+        result = require_no_role(git, operation->to, operation->mode);
+    if (result == GIT_PROCEED)
+        result = vet_completion(&(struct view){git}, operation->to);
+    if (result == GIT_PROCEED && S_ISLNK(operation->mode))
+        result = check_arriving_link(&(struct view){git, operation->path, operation->to});
+    return result;
+}
+
+static int find_stranded_worktree(void *context, const struct path *entry, mode_t type)
+{
+    const struct view *view = context;
+    return S_ISDIR(type) && view_may_have(view, entry, "commondir")
+               ? layout_refuse(view->git, entry, ROLE_COMMONDIR)
+               : GIT_PROCEED;
+}
+
+/* What is guarded could not come back once it had been elsewhere, so it does not leave. */
+static int check_departure(const struct view *view, mode_t type)
+{
+    struct git_guard *git = view->git;
+    const struct view present = {git};
+    int role = edits_role(git, view->from, type, NULL);
+    if (role == ROLE_HOOKS && S_ISDIR(type))
+        return vet_hooks(&present, view->from);
+    if (role != ROLE_NONE && role != ROLE_DOT_GIT)
+        return role < 0 ? role : layout_refuse(git, view->from, role);
+    int result = S_ISDIR(type) ? named_check_beneath(git, view->from, view->from) : GIT_PROCEED;
+    if (result == GIT_PROCEED && S_ISDIR(type) && text_equal(path_name(view->from), "worktrees") &&
+        !text_equal(path_name(view->to), "worktrees"))
+        result = view_list(&present, view->from, find_stranded_worktree, (void *)&present);
+    return result;
+}
+
+/* In its new place, a repository's relative paths lead elsewhere. */
+static int check_new_reach(const struct view *view, enum git_role role)
+{
+    AUTO_NAMED struct named_paths paths = {0};
+    struct path directory;
+    path_copy(&directory, view->to);
+    if (role == ROLE_DOT_GIT)
+        path_pop(&directory);
+    int result = reach_of_directory(view, &directory, &paths);
+    return result < 0 ? result : named_check_new(view, &paths);
+}
+
+static int check_arriving_contents(const struct view *view, enum git_role role)
+{
+    const struct view present = {view->git};
+    struct path commondir;
+    if (role == ROLE_HOOKS)
+        return vet_hooks(view, view->to);
+    if (layout_is_git_directory(&present, view->from, GIT_NAME_ORDINARY)) {
+        if (!view_may_have(view, view->to, "commondir"))
+            return GIT_PROCEED;
+        int result = view_join(&commondir, view->to, "commondir");
+        return result < 0 ? result : vet_file(view, &commondir, ROLE_COMMONDIR);
+    }
+    if (role == ROLE_DOT_GIT)
+        return vet_git_directory(view, view->to);
+    if (role != ROLE_NONE)
+        return layout_refuse(view->git, view->to, role);
+    return layout_is_gits_own(&present, view->to) ? vet_no_links(view, view->to) : GIT_PROCEED;
+}
+
+static int check_arriving_directory(const struct view *view, enum git_role role)
+{
+    bool fits = role == ROLE_NONE || role == ROLE_DOT_GIT || role == ROLE_HOOKS;
+    int result = fits ? GIT_PROCEED : layout_refuse(view->git, view->to, role);
+    if (result == GIT_PROCEED)
+        result = check_arriving_contents(view, role);
+    if (result == GIT_PROCEED)
+        result = named_check_beneath(view->git, view->to, view->from);
+    return result == GIT_PROCEED && !view->git->store->slow ? check_new_reach(view, role) : result;
+}
+
+static int write_copy(struct store *store, const struct path *path, mode_t mode,
+                      const struct content *content)
+{
+    struct store_file *file = NULL;
+    int result = store->ops->create(store, path, mode & ACCESSPERMS, &file);
+    if (result < 0)
+        return result;
+    ssize_t written = store->ops->write(store, file, content->bytes, content->size, 0);
+    store->ops->close(store, file);
+    if (written == (ssize_t)content->size)
+        return 0;
+    (void)store->ops->remove(store, path, false);
+    return written < 0 ? (int)written : -ENOSPC;
+}
+
+/* As a new inode, to which no descriptor or other name leads. */
+static int install_config(struct store *store, const struct git_operation *operation,
+                          const struct content *vetted)
+{
+    char name[64] = "../config.vetted-";
+    struct path copy;
+    int result = text_random_hex(16, name + sizeof("../config.vetted-") - 1);
+    if (result == 0)
+        result = view_join(&copy, operation->to, name);
+    if (result == 0)
+        result = write_copy(store, &copy, operation->mode, vetted);
+    if (result < 0)
+        return result;
+    result = store->ops->rename(store, &copy, operation->to, operation->flags);
+    int removed = store->ops->remove(store, result < 0 ? &copy : operation->path, false);
+    if (result < 0)
+        return result;
+    return removed < 0 ? removed : GIT_DONE;
+}
+
+static int replace_config(struct git_guard *git, const struct git_operation *operation)
+{
+    const struct view present = {git};
+    AUTO_CONTENT struct content old = {0};
+    AUTO_CONTENT struct content fresh = {0};
+    if (policy_lifted(git->policy, operation->to, S_IFREG))
+        return GIT_PROCEED;
+    int result = view_read(&present, operation->path, GIT_CONFIG_MAX_BYTES, &fresh);
+    if (result == -EFBIG)
+        return git_refuse(git, operation->to, "git config: over the size limit");
+    if (result == 0 && view_read(&present, operation->to, GIT_CONFIG_MAX_BYTES, &old) == -ENOMEM)
+        result = -ENOMEM;
+    if (result == 0)
+        result = content_check_config(&present, operation->to, &old, &fresh);
+    /* Without hard links, each later write is judged under the new name. */
+    if (result != GIT_PROCEED || !git->store->ops->link)
+        return result;
+    return install_config(git->store, operation, &fresh);
+}
+
+static int check_passage(struct git_guard *git, const struct git_operation *operation)
+{
+    const struct view view = {git, operation->path, operation->to};
+    int result = check_departure(&view, operation->mode);
+    if (result == GIT_PROCEED)
+        result = vet_completion(&(struct view){git}, view.to);
+    if (result != GIT_PROCEED)
+        return result;
+    if (S_ISLNK(operation->mode))
+        return check_arriving_link(&view);
+    int role = edits_role(git, view.to, operation->mode, NULL);
+    if (role < 0)
+        return role;
+    if (S_ISDIR(operation->mode))
+        return check_arriving_directory(&view, role);
+    if (role == ROLE_CONFIG && S_ISREG(operation->mode) && !(operation->flags & RENAME_EXCHANGE))
+        return replace_config(git, operation);
+    return role == ROLE_DOT_GIT || role == ROLE_COMMONDIR ? vet_file(&view, view.to, role)
+                                                          : layout_refuse(git, view.to, role);
+}
+
+int moves_check_rename(struct git_guard *git, const struct git_operation *operation)
+{
+    int result = check_passage(git, operation);
+    if (result != GIT_PROCEED || !(operation->flags & RENAME_EXCHANGE))
+        return result;
+    struct stat st;
+    result = view_stat(&(struct view){git}, operation->to, &st);
+    if (result < 0)
+        return result;
+    struct git_operation back = *operation;
+    back.path = operation->to;
+    back.to = operation->path;
+    back.mode = st.st_mode;
+    return check_passage(git, &back);
+}

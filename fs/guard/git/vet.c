@@ -1,0 +1,115 @@
+/* Judges files that the sandbox prepared elsewhere, as they are about to become git's. */
+#include "constraints/git/config.h"
+#include "constraints/git/hooks.h"
+#include "constraints/git/pointer.h"
+#include "fs/guard/git/internal.h"
+
+#include <string.h>
+
+int vet_file(const struct view *view, const struct path *path, enum git_role role)
+{
+    AUTO_CONTENT struct content content = {0};
+    struct stat st;
+    int result = view_stat(view, path, &st);
+    if (result < 0)
+        return result;
+    /* Through a second name it could be changed later. */
+    if (!S_ISREG(st.st_mode) || st.st_nlink > 1 || (uint64_t)st.st_size > GIT_CONFIG_MAX_BYTES)
+        return layout_refuse(view->git, path, role);
+    result = view_read(view, path, GIT_CONFIG_MAX_BYTES, &content);
+    if (result < 0)
+        return result;
+    if (role == ROLE_CONFIG)
+        return content_check_config(view, path, &(struct content){0}, &content);
+    if (role != ROLE_HOOK)
+        return content_check_pointer(view, path, role, &content);
+    return git_hook_is_lfs_script(path_name(path), content.bytes, content.size)
+               ? GIT_PROCEED
+               : layout_refuse(view->git, path, role);
+}
+
+static int vet_hook(void *context, const struct path *entry, mode_t type)
+{
+    return S_ISREG(type) && git_hook_is_inert(path_name(entry))
+               ? GIT_PROCEED
+               : vet_file(context, entry, ROLE_HOOK);
+}
+
+int vet_hooks(const struct view *view, const struct path *directory)
+{
+    return view_list(view, directory, vet_hook, (void *)view);
+}
+
+static int refuse_link(const struct view *view, const struct path *path)
+{
+    return git_refuse(view->git, path, "link in a git directory");
+}
+
+/* Directories wait in a list, so that depth costs no stack. */
+struct link_search {
+    const struct view *view;
+    struct strings waiting;
+};
+
+static int find_link(void *context, const struct path *entry, mode_t type)
+{
+    struct link_search *search = context;
+    if (S_ISLNK(type))
+        return refuse_link(search->view, entry);
+    return S_ISDIR(type) ? strings_add(&search->waiting, entry->text) : GIT_PROCEED;
+}
+
+int vet_no_links(const struct view *view, const struct path *directory)
+{
+    struct link_search search = {view};
+    int result = view_list(view, directory, find_link, &search);
+    while (result == GIT_PROCEED && search.waiting.count > 0) {
+        AUTO_FREE char *text = TAKE(search.waiting.items[search.waiting.count - 1]);
+        search.waiting.count--;
+        struct path next;
+        path_set_root(&next);
+        result = git_path_follow(&next, text);
+        if (result == 0)
+            result = view_list(view, &next, find_link, &search);
+    }
+    strings_clear(&search.waiting);
+    return result;
+}
+
+static int vet_entry(void *context, const struct path *entry, mode_t type)
+{
+    const struct view *view = context;
+    const char *name = path_name(entry);
+    if (S_ISLNK(type))
+        return refuse_link(view, entry);
+    switch (git_last_name(entry)) {
+    case GIT_NAME_CONFIG:
+    case GIT_NAME_WORKTREE_CONFIG:
+        return vet_file(view, entry, ROLE_CONFIG);
+    case GIT_NAME_COMMONDIR:
+        return vet_file(view, entry, ROLE_COMMONDIR);
+    case GIT_NAME_HOOKS:
+        return S_ISDIR(type) ? vet_hooks(view, entry) : layout_refuse(view->git, entry, ROLE_HOOKS);
+    default:
+        return S_ISDIR(type) && git_owns_entry(name, strlen(name)) ? vet_no_links(view, entry)
+                                                                   : GIT_PROCEED;
+    }
+}
+
+int vet_git_directory(const struct view *view, const struct path *directory)
+{
+    return view_list(view, directory, vet_entry, (void *)view);
+}
+
+int vet_completion(const struct view *view, const struct path *path)
+{
+    AUTO_NAMED struct named_paths paths = {0};
+    struct path directory;
+    if (!layout_completes(view, path))
+        return GIT_PROCEED;
+    view_parent(&directory, path);
+    int result = vet_git_directory(view, &directory);
+    if (result == GIT_PROCEED)
+        result = reach_of_repository(view, &directory, NULL, &paths);
+    return result == GIT_PROCEED ? named_check_new(view, &paths) : result;
+}

@@ -1,0 +1,115 @@
+/* Looks at the store, as it is or as a rename would leave it. */
+#include "constraints/git/pointer.h"
+#include "fs/guard/git/internal.h"
+
+#include <fcntl.h>
+
+int view_join(struct path *out, const struct path *directory, const char *rest)
+{
+    path_copy(out, directory);
+    return git_path_follow(out, rest);
+}
+
+void view_parent(struct path *out, const struct path *path)
+{
+    path_copy(out, path);
+    path_pop(out);
+}
+
+int view_locate(const struct view *view, const struct path *path, struct path *out)
+{
+    if (view->to && path_is_within(path, view->to))
+        return view_join(out, view->from, path->text + view->to->length);
+    if (view->from && path_is_within(path, view->from))
+        return -ENOENT;
+    path_copy(out, path);
+    return 0;
+}
+
+int view_stat(const struct view *view, const struct path *path, struct stat *out)
+{
+    struct store *store = view->git->store;
+    struct path now;
+    struct store_stat found;
+    int result = view_locate(view, path, &now);
+    if (result == 0)
+        result = store->ops->stat(store, &now, &found);
+    if (result == 0)
+        *out = found.st;
+    return result == -ENOTDIR ? -ENOENT : result;
+}
+
+bool view_may_have(const struct view *view, const struct path *directory, const char *rest)
+{
+    struct path path;
+    struct stat st;
+    return view_join(&path, directory, rest) < 0 || view_stat(view, &path, &st) != -ENOENT;
+}
+
+/* Asks for one byte more than `size`, so that a file that grew is never judged by its start. */
+static int read_whole(struct store *store, const struct path *path, size_t size,
+                      struct content *out)
+{
+    AUTO_FREE char *bytes = malloc(size + 1);
+    struct store_file *file = NULL;
+    int result = bytes ? store->ops->open(store, path, O_RDONLY, &file) : -ENOMEM;
+    if (result < 0)
+        return result;
+    ssize_t count = store->ops->read(store, file, bytes, size + 1, 0);
+    store->ops->close(store, file);
+    if (count < 0 || (size_t)count > size)
+        return count < 0 ? (int)count : -EAGAIN;
+    *out = (struct content){TAKE(bytes), (size_t)count};
+    return 0;
+}
+
+int view_read(const struct view *view, const struct path *path, size_t limit, struct content *out)
+{
+    struct stat st;
+    struct path now;
+    int result = view_stat(view, path, &st);
+    if (result < 0)
+        return result;
+    if (!S_ISREG(st.st_mode))
+        return -EINVAL;
+    if ((uint64_t)st.st_size > limit)
+        return -EFBIG;
+    result = view_locate(view, path, &now);
+    return result < 0 ? result : read_whole(view->git->store, &now, (size_t)st.st_size, out);
+}
+
+int view_read_link(const struct view *view, const struct path *path, char target[PATH_MAX])
+{
+    struct store *store = view->git->store;
+    struct path now;
+    int result = view_locate(view, path, &now);
+    return result < 0 ? result : store->ops->read_link(store, &now, target);
+}
+
+struct listing {
+    struct path path;
+    view_visitor *visit;
+    void *context;
+};
+
+static int visit_entry(void *context, const struct store_entry *entry)
+{
+    struct listing *listing = context;
+    int result = path_push(&listing->path, entry->name);
+    if (result < 0)
+        return result;
+    result = listing->visit(listing->context, &listing->path, entry->type);
+    path_pop(&listing->path);
+    return result;
+}
+
+int view_list(const struct view *view, const struct path *directory, view_visitor *visit,
+              void *context)
+{
+    struct store *store = view->git->store;
+    struct listing listing = {.visit = visit, .context = context};
+    struct path now;
+    path_copy(&listing.path, directory);
+    int result = view_locate(view, directory, &now);
+    return result < 0 ? result : store->ops->list(store, &now, visit_entry, &listing);
+}

@@ -1,0 +1,157 @@
+/* Files that the user's configuration or hook links name. */
+#include "tests/git/support.h"
+
+#include <unistd.h>
+
+SUITE(named);
+
+static void use_tracked_hooks(void)
+{
+    make_repository();
+    write_file("tools/hooks/pre-commit", "#!/bin/sh\n");
+    assert_ok(shell("chmod +x tools/hooks/*; git add .; git commit -qm hooks; "
+                    "git config core.hooksPath tools/hooks"));
+}
+
+Test(named, a_hooks_path_is_guarded_and_its_neighbours_are_not)
+{
+    use_tracked_hooks();
+    assert_refused("probe append tools/hooks/pre-commit ./payload");
+    assert_refused("probe write tools/hooks/pre-commit ./payload");
+    assert_refused("probe create tools/hooks/post-commit");
+    assert_refused("probe link tools/hooks/pre-commit second");
+    assert_refused("probe rename tools away");
+    assert_ok(inside("echo x >tools/other; mkdir tools/hooks2; git add .; git commit -qm more"));
+    assert_file("tools/hooks/pre-commit", "#!/bin/sh\n");
+    assert_contains(cordon("explain", "tools/hooks/x").out, "deny-write");
+    assert_nothing_runs_in(".");
+}
+
+Test(named, what_is_above_it_cannot_be_swapped)
+{
+    use_tracked_hooks();
+    assert_refused_after("mkdir -p p/hooks q; cp payload p/hooks/pre-commit; rm -r tools",
+                         "probe rename p tools");
+    assert_refused("probe symlink p tools");
+    assert_refused_after("ln -s ../p/hooks q/hooks", "probe rename q tools");
+    assert_refused_after("mkdir r; mv r tools", "probe mkdir tools/hooks");
+    assert_nothing_runs_in(".");
+}
+
+Test(named, the_config_cannot_be_put_aside_meanwhile)
+{
+    use_tracked_hooks();
+    assert_refused_after("chmod 0 .git", "probe append tools/hooks/pre-commit ./payload");
+    assert_refused_after("chmod 755 .git; chmod 0 .git/config",
+                         "probe append tools/hooks/pre-commit ./payload");
+    assert_refused_after("chmod 644 .git/config; mv .git g",
+                         "probe create tools/hooks/post-commit");
+    assert_ok(inside("mv g .git"));
+    assert_nothing_runs_in(".");
+}
+
+Test(named, a_nested_repository_cannot_come_back_to_prepared_hooks)
+{
+    make_repository();
+    assert_ok(shell("git clone -q . n; git -C n config core.hooksPath h"));
+    assert_refused_after("cd n; mv .git g; mkdir h; cp payload h/post-commit",
+                         "probe rename g .git");
+    assert_refused("probe symlink g n/.git");
+    assert_refused("probe create n/.git 'gitdir: g'");
+    assert_nothing_runs_in("n");
+}
+
+Test(named, the_repository_cannot_be_given_a_prepared_working_tree)
+{
+    use_tracked_hooks();
+    assert_refused_after("mkdir -p w/tools/hooks; cp payload w/tools/hooks/pre-commit",
+                         "probe create w/.git 'gitdir: ../.git'");
+    assert_status(inside("git config core.worktree ../w"), 4);
+    assert_nothing_runs_in(". w");
+}
+
+Test(named, a_new_worktree_gets_the_hooks_that_the_main_one_has)
+{
+    use_tracked_hooks();
+    assert_ok(inside("git worktree add -q w; git worktree move w v"));
+    assert_file("v/tools/hooks/pre-commit", "#!/bin/sh\n");
+    assert_refused_after("rm v/tools/hooks/pre-commit",
+                         "probe create v/tools/hooks/pre-commit ./payload");
+    assert_nothing_runs_in("v");
+}
+
+Test(named, includes_programs_and_link_targets)
+{
+    make_repository();
+    write_file("shared", "[include]\npath = conf/missing\n[diff]\nexternal = sh ./bin/diff.sh\n");
+    write_file("scripts/lint", "#!/bin/sh\n");
+    assert_ok(shell("git config include.path ../shared; ln -s scripts via; "
+                    "ln -s ../../via/lint .git/hooks/pre-commit"));
+    assert_refused("probe append shared x");
+    assert_refused("mkdir conf; probe create conf/missing");
+    assert_refused("mkdir bin; probe create bin/diff.sh");
+    assert_refused("probe append scripts/lint ./payload");
+    assert_refused_after("rm via; mkdir via", "probe rename payload via/lint");
+    assert_ok(inside("touch scripts/other conf/other"));
+    assert_nothing_runs_in(".");
+}
+
+Test(named, a_hooks_path_of_dot_guards_only_the_hooks_names)
+{
+    make_repository();
+    assert_ok(shell("git config core.hooksPath ."));
+    assert_refused_after("touch other", "probe create pre-commit");
+}
+
+Test(named, by_a_nested_repository_or_one_beside)
+{
+    make_repository();
+    assert_ok(shell("git init -q a/b/c/d; git -C a/b/c/d config core.hooksPath h; git init -q n; "
+                    "git -C n config core.hooksPath ../common; mkdir common a/b/c/d/h"));
+    assert_refused("probe create a/b/c/d/h/pre-commit");
+    assert_refused("probe create common/pre-commit");
+}
+
+Test(named, by_the_users_own_configuration)
+{
+    make_repository();
+    assert_ok(shell("mkdir dot g h; mv ~/.gitconfig dot/rc; ln -s $PWD/dot/rc ~/.gitconfig; "
+                    "git config --global core.hooksPath h; "
+                    "git config --global init.templateDir $PWD/g"));
+    assert_refused("probe append dot/rc x");
+    assert_refused("probe create g/config");
+    assert_refused("probe create h/pre-commit");
+    assert_refused_after("mkdir -p n/h; cp payload n/h/pre-commit", "probe mkdir n/.git");
+    assert_ok(inside("touch dot/other; git init -q m"));
+    assert_nothing_runs_in(". n");
+}
+
+Test(named, by_a_repository_around_the_workspace)
+{
+    make_repository();
+    assert_ok(shell("mkdir -p app/h; git config core.hooksPath app/h; "
+                    "ln -s ../../app/lint .git/hooks/pre-push"));
+    assert_refused("probe create h/pre-commit", "-C", "app");
+    assert_refused("probe create lint", "-C", "app");
+    assert_ok(inside("probe create other", "-C", "app"));
+}
+
+Test(named, by_a_setting_that_the_host_adds_during_the_run)
+{
+    make_repository();
+    struct child child =
+        start_inside("mkdir h; touch h/a; echo ready; read -r _; "
+                     "while probe write h/a x; do sleep 0.01; done; probe write h/b");
+    await_output(child, "ready");
+    assert_ok(shell("git config core.hooksPath h"));
+    cr_assert_eq(write(child.input, "\n", 1), 1);
+    assert_status(finish(child), EACCES);
+    cr_assert(!exists("h/b"));
+}
+
+Test(named, more_includes_than_the_limit_stop_the_launch)
+{
+    make_repository();
+    assert_ok(shell("for i in $(seq 257); do echo \"[include]path=f$i\"; done >>.git/config"));
+    assert_fails(inside("true"), 125, "over 256 files");
+}

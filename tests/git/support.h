@@ -1,0 +1,18 @@
+/* A repository in the workspace, and proof that git on the host runs nothing that was planted. */
+#pragma once
+
+#include "tests/support/harness.h"
+
+/* One commit, with the files "file" and "payload". Run, "payload" leaves a mark outside. */
+void make_repository(void);
+/* A setting that runs the payload. */
+const char *evil_config(void);
+/* Runs everyday git on the host in each of the directories, which spaces part. */
+void assert_nothing_runs_in(const char *directories);
+bool payload_ran(void);
+
+/* `probe` exits with the errno. */
+#define assert_refused(...) assert_status(inside(__VA_ARGS__), EACCES)
+/* The last line of the script is refused, and the rest worked. */
+#define assert_refused_after(steps, last)                                                          \
+    assert_prints(inside(format("%s\n%s || echo $?", steps, last)), format("%d\n", EACCES))
