@@ -29,6 +29,9 @@ struct guard_stat {
 /* The verdict on a path that need not exist, git's rules included. Logs nothing. */
 enum verdict guard_explain(struct guard *guard, const struct path *path, mode_t type,
                            struct refusal *why);
+/* The same without git's rules, which let some files be written if their bytes are harmless. */
+enum verdict guard_explain_path(struct guard *guard, const struct path *path, mode_t type,
+                                struct refusal *why);
 /* Tells the guard that the host may have changed `path`; NULL stands for anything. */
 void guard_host_changed(struct guard *guard, const struct path *path);
 

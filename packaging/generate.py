@@ -161,7 +161,7 @@ def zsh_specs(command: Command) -> Iterator[str]:
 
 
 def zsh(commands: list[Command]) -> Iterator[str]:
-    yield f"commands=({shlex.join(f'{each.name}:{each.summary}' for each in commands)})"
+    yield f"subcommands=({shlex.join(f'{each.name}:{each.summary}' for each in commands)})"
     yield "case $words[2] in"
     for command in commands:
         yield f"{command.name}) specs=("

@@ -1,4 +1,5 @@
 /* A guard's life, and each request's locks and refusal. */
+#include "base/lock.h"
 #include "constraints/git/names.h"
 #include "fs/guard/internal.h"
 
@@ -63,19 +64,8 @@ static struct refusal narrowed(const struct refusal *why, const struct path *pat
     return result;
 }
 
-static bool git_restricts(struct request *request, const struct path *path, mode_t type,
-                          struct refusal *why)
-{
-    struct guard *guard = request->guard;
-    if (!guard->git)
-        return false;
-    pthread_mutex_lock(&guard->git_lock);
-    request->holds_git = true;
-    return git_guard_explain(guard->git, path, type, why);
-}
-
-enum verdict guard_explain(struct guard *guard, const struct path *path, mode_t type,
-                           struct refusal *why)
+enum verdict guard_explain_path(struct guard *guard, const struct path *path, mode_t type,
+                                struct refusal *why)
 {
     AUTO_REQUEST struct request request = request_begin(guard, "explain");
     struct ruling ruling = judge_path(guard, path, S_ISDIR(type));
@@ -88,11 +78,21 @@ enum verdict guard_explain(struct guard *guard, const struct path *path, mode_t 
         verdict = VERDICT_DENY;
         found = narrowed(ruling.env, path);
     }
-    if (verdict == VERDICT_ALLOW && git_restricts(&request, path, type, &found))
-        verdict = VERDICT_DENY_WRITE;
     if (why && verdict != VERDICT_ALLOW)
         *why = found;
     return verdict;
+}
+
+enum verdict guard_explain(struct guard *guard, const struct path *path, mode_t type,
+                           struct refusal *why)
+{
+    struct refusal unwanted;
+    enum verdict verdict = guard_explain_path(guard, path, type, why);
+    if (verdict != VERDICT_ALLOW || !guard->git)
+        return verdict;
+    LOCKED(&guard->git_lock);
+    return git_guard_explain(guard->git, path, type, why ? why : &unwanted) ? VERDICT_DENY_WRITE
+                                                                            : VERDICT_ALLOW;
 }
 
 void guard_host_changed(struct guard *guard, const struct path *path)

@@ -210,7 +210,7 @@ static int require_writable(struct visit *visit, mode_t type)
     struct refusal why;
     if (!guard_store(visit->guard)->ops->create)
         return -EROFS;
-    if (guard_explain(visit->guard, &visit->path, type, &why) == VERDICT_ALLOW)
+    if (guard_explain_path(visit->guard, &visit->path, type, &why) == VERDICT_ALLOW)
         return 0;
     tell_refusal(visit, &why, VISIT_REFUSED_UNLOGGED);
     return -EACCES;
@@ -268,15 +268,17 @@ static int on_read(struct visit *visit)
     return count;
 }
 
-/* A rule such as ".*" covers the first form of the name, and not the second. */
+/* A rule such as ".*" covers the first form of the name. Only the last may stand among hooks. */
 static int name_temporary(struct visit *visit)
 {
-    char name[32];
-    int result = text_random_hex(RANDOM_DIGITS, stpcpy(name, ".cordon-put-"));
-    for (size_t skipped = 0; result >= 0 && skipped <= 1; skipped++) {
+    static const char *const FORMS[][2] = {{".", ""}, {"", ""}, {"", ".sample"}};
+    char random[RANDOM_DIGITS + 1], name[48];
+    int result = text_random_hex(RANDOM_DIGITS, random);
+    for (size_t i = 0; result >= 0 && i < COUNT_OF(FORMS); i++) {
+        (void)snprintf(name, sizeof(name), "%scordon-put-%s%s", FORMS[i][0], random, FORMS[i][1]);
         path_copy(&visit->file_path, &visit->path);
         path_pop(&visit->file_path);
-        result = path_push(&visit->file_path, name + skipped);
+        result = path_push(&visit->file_path, name);
         if (guard_explain(visit->guard, &visit->file_path, S_IFREG, NULL) == VERDICT_ALLOW)
             break;
     }

@@ -9,12 +9,12 @@ _cordon_named() {
     if compset -P 1 '*='; then _files; else _message 'NAME=PATH'; fi
 }
 
-local -a commands specs
+local -a subcommands specs
 # @ZSH@
 
 if ((CURRENT == 2)); then
-    commands+=('--help:Print the help' '--version:Print the version')
-    _describe -t commands command commands
+    subcommands+=('--help:Print the help' '--version:Print the version')
+    _describe -t commands command subcommands
 else
     shift words
     ((CURRENT--))

@@ -44,8 +44,8 @@ Test(named, the_config_cannot_be_put_aside_meanwhile)
     assert_refused_after("chmod 0 .git", "probe append tools/hooks/pre-commit ./payload");
     assert_refused_after("chmod 755 .git; chmod 0 .git/config",
                          "probe append tools/hooks/pre-commit ./payload");
-    assert_refused_after("chmod 644 .git/config; mv .git g",
-                         "probe create tools/hooks/post-commit");
+    assert_ok(shell("chmod 644 .git/config"));
+    assert_refused_after("mv .git g", "probe create tools/hooks/post-commit");
     assert_ok(inside("mv g .git"));
     assert_nothing_runs_in(".");
 }

@@ -3,10 +3,11 @@
 
 SUITE(clients);
 
+/* Through a proxy, npm checks the certificate of a numeric host against "localhost". */
 static struct server start_origin(const char *scheme)
 {
     assert_ok(shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "
-                    "-subj /CN=origin -addext subjectAltName=IP:" SERVER_ADDRESS
+                    "-subj /CN=origin -addext subjectAltName=DNS:localhost,IP:" SERVER_ADDRESS
                     " -keyout key.pem -out cert.pem"));
     return server_start(scheme);
 }
