@@ -62,6 +62,10 @@ int s3_delete(struct s3_client *client, const char *key, const char *condition, 
         AUTO_REQUEST struct s3_request request = {.method = "DELETE", .verb = "delete", .key = key};
         s3_request_condition(&request, "", condition);
         result = s3_request_run(client, &request, error);
+        /* An attempt whose answer was lost may have deleted it. */
+        if (result == -ESTALE &&
+            s3_head(client, key, &(struct s3_object){0}, &(struct error){0}) == -ENOENT)
+            return 0;
         if (request.status != NOT_IMPLEMENTED || !condition)
             return result == -ENOENT ? 0 : result;
     }

@@ -61,7 +61,7 @@ unsigned count_in(const char *directory)
     return (unsigned)strtoul(shell(format("ls -A %s | wc -l", directory)).out, NULL, 10);
 }
 
-void crash(struct child child)
+void crash_run(struct child child)
 {
     kill(-child.pid, SIGKILL);
     finish(child);

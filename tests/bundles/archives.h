@@ -40,6 +40,6 @@ void corrupt(const char *path, const char *text);
 #define DELIVERIES "$HOME/.local/state/cordon/deliveries"
 unsigned count_in(const char *directory);
 /* Kills cordon and its helpers outright, and waits until they have let go of their locks. */
-void crash(struct child child);
+void crash_run(struct child child);
 /* In a mount namespace where ./small is a file system of one mebibyte. */
 struct result with_small_disk(const char *script);

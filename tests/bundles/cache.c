@@ -195,7 +195,7 @@ Test(cache, only_a_synced_entry_outlives_a_restart)
 Test(cache, long_unpacking_shows_a_bar_on_a_terminal)
 {
     struct child launch = start_endless_unpacking();
-    crash(launch);
+    crash_run(launch);
     struct child shown =
         start("script", "-qfec", "cordon run --bundle b=endless --max-bundle-size 1000G true",
               "/dev/null");

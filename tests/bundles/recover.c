@@ -44,7 +44,7 @@ Test(recover, a_failed_delivery_keeps_the_files_and_the_exit_code)
 Test(recover, a_crash_during_the_run)
 {
     for (const char *const *name = ARGV("o.tar.zst", "out"); *name; name++) {
-        crash(start_writing(*name, "true"));
+        crash_run(start_writing(*name, "true"));
         assert_status(cordon("verify", *name), 1);
         assert_ok(cordon("recover"));
         assert_arrived(*name, "null");
@@ -60,7 +60,7 @@ Test(recover, a_kill_just_before_the_archive_appears)
     close_fd(&run.input);
     assert_eventually(shell("grep -qs exit_code " DELIVERIES "/*/delivery.json").status == 0 ||
                       exists("out/o.tar"));
-    crash(run);
+    crash_run(run);
     close_fd(&directory);
     assert_ok(cordon("recover"));
     assert_arrived("out/o.tar", "{\"exit_code\": 4");
@@ -75,7 +75,7 @@ Test(recover, a_kill_at_any_moment_of_a_delivery)
         struct child run = start_writing(destination, "true");
         close_fd(&run.input);
         clock_sleep_ms(random_below(&seed, 60));
-        crash(run);
+        crash_run(run);
         if (exists(i % 2 ? destination : format("%s/cordon-manifest.json", destination)))
             assert_ok(cordon("verify", destination));
         assert_ok(cordon("recover"));
@@ -85,7 +85,7 @@ Test(recover, a_kill_at_any_moment_of_a_delivery)
 
 Test(recover, a_delivery_that_had_arrived_is_no_conflict)
 {
-    crash(start_writing("o.tar.gz", "true"));
+    crash_run(start_writing("o.tar.gz", "true"));
     assert_ok(shell("cp -a " DELIVERIES " ../saved; cordon recover; cp -a ../saved/* " DELIVERIES));
     assert_ok(cordon("recover"));
     assert_arrived("o.tar.gz", "null");
@@ -103,7 +103,7 @@ Test(recover, leaves_live_runs_alone)
 
 Test(recover, never_replaces_what_a_later_run_delivered)
 {
-    crash(start_writing("out", "true"));
+    crash_run(start_writing("out", "true"));
     struct child later = start_inside("echo ready; cat", "--outputs", "out", "--overwrite");
     await_output(later, "ready");
     assert_fails(cordon("recover"), 0, "left for later");
@@ -111,7 +111,7 @@ Test(recover, never_replaces_what_a_later_run_delivered)
     assert_ok(cordon("recover"));
     assert_arrived("out", "{\"exit_code\": 0");
 
-    crash(start_writing("o.tar", "true"));
+    crash_run(start_writing("o.tar", "true"));
     assert_fails(inside("echo later > /cordon/outputs/f", "--outputs", "o.tar"), 0,
                  "never reached");
     assert_fails(cordon("recover"), 1, "someone else");
@@ -120,7 +120,7 @@ Test(recover, never_replaces_what_a_later_run_delivered)
 
 Test(recover, follows_no_link_that_has_appeared_since)
 {
-    crash(start_writing("out/o.tar", "true"));
+    crash_run(start_writing("out/o.tar", "true"));
     assert_ok(shell("mkdir elsewhere; rmdir out; ln -s elsewhere out"));
     assert_fails(cordon("recover"), 1, "has become a link");
     cr_assert_eq(count_in("elsewhere"), 0);
@@ -128,9 +128,9 @@ Test(recover, follows_no_link_that_has_appeared_since)
 
 Test(recover, goes_on_past_a_failure)
 {
-    crash(start_writing("a/o.tar", "true"));
-    crash(start_writing("b/o.tar", "true"));
-    crash(start_writing("c/o.tar", "true"));
+    crash_run(start_writing("a/o.tar", "true"));
+    crash_run(start_writing("b/o.tar", "true"));
+    crash_run(start_writing("c/o.tar", "true"));
     assert_works(chmod("b", 0555));
     assert_fails(cordon("recover"), 1, "b/o.tar");
     cr_assert(exists("a/o.tar") && exists("c/o.tar"));

@@ -70,20 +70,3 @@ const char *repeated(const char *text, size_t times)
 }
 
 /* The first child that leads a session, and is in no new pid namespace. */
-pid_t server_of(pid_t supervisor)
-{
-    char *children = keep(strdup(output_of(host("pgrep", "-P", format("%d", supervisor)))));
-    for (pid_t pid; (pid = (pid_t)strtol(children, &children, 10)) > 0;)
-        if (getsid(pid) == pid &&
-            contains(read_file(format("/proc/%d/status", pid)), format("NSpid:\t%d\n", pid)))
-            return pid;
-    cr_assert_fail("%d has no server", supervisor);
-    abort();
-}
-
-bool is_running(pid_t pid)
-{
-    AUTO_FREE char *status = NULL;
-    return io_read_file(AT_FDCWD, format("/proc/%d/status", pid), 65536, &status, NULL) == 0 &&
-           !contains(status, "State:\tZ");
-}

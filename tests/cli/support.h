@@ -32,10 +32,6 @@ void assert_no_launch_argv(const char *const *cause_then_flags);
 unsigned count_of(const char *text, const char *part);
 const char *repeated(const char *text, size_t times);
 
-/* The first mount's server. */
-pid_t server_of(pid_t supervisor);
-bool is_running(pid_t pid);
-
 /* Runs the script with every capability in new user and mount namespaces, where it can take things
  * away from cordon without touching the machine. */
 #define in_namespaces(script)                                                                      \

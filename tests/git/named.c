@@ -1,8 +1,6 @@
 /* Files that the user's configuration or hook links name. */
 #include "tests/git/support.h"
 
-#include <unistd.h>
-
 SUITE(named);
 
 static void use_tracked_hooks(void)
@@ -45,8 +43,8 @@ Test(named, the_config_cannot_be_put_aside_meanwhile)
     assert_refused_after("chmod 755 .git; chmod 0 .git/config",
                          "probe append tools/hooks/pre-commit ./payload");
     assert_ok(shell("chmod 644 .git/config"));
-    assert_refused_after("mv .git g", "probe create tools/hooks/post-commit");
-    assert_ok(inside("mv g .git"));
+    assert_prints(inside("mv .git g; probe create tools/hooks/post-commit || echo $?; mv g .git"),
+                  "13\n");
     assert_nothing_runs_in(".");
 }
 
@@ -144,7 +142,7 @@ Test(named, by_a_setting_that_the_host_adds_during_the_run)
                      "while probe write h/a x; do sleep 0.01; done; probe write h/b");
     await_output(child, "ready");
     assert_ok(shell("git config core.hooksPath h"));
-    cr_assert_eq(write(child.input, "\n", 1), 1);
+    proceed(child);
     assert_status(finish(child), EACCES);
     cr_assert(!exists("h/b"));
 }

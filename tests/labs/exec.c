@@ -85,8 +85,8 @@ Test(exec, a_timeout_kills_all_its_descendants_and_no_others)
     assert_status(result, 124);
     assert_text(field(result.out, "exit_code"), "124");
     assert_text(field(result.out, "timed_out"), "true");
-    cr_assert_not(is_running("sleep 7040[234]"));
-    cr_assert(is_running("sleep 70401"));
+    cr_assert_not(has_process("sleep 7040[234]"));
+    cr_assert(has_process("sleep 70401"));
     assert_fails(cordon("exec", "lab", "--timeout", "50ms", "sleep", "100"), 124, "timed out");
     assert_fails(cordon("exec", "lab", "--timeout", "soon", "true"), 125, "--timeout");
 }
@@ -125,7 +125,7 @@ Test(exec, signals_pass_and_a_killed_caller_takes_its_command_along)
     exec = start("cordon", "exec", "lab", "sh", "-c", "setsid sleep 70411 & echo ready; wait");
     await_output(exec, "ready");
     assert_works(kill(exec.pid, SIGKILL));
-    assert_eventually(!is_running("sleep 70411"));
+    assert_eventually(!has_process("sleep 70411"));
 }
 
 Test(exec, execs_run_side_by_side_and_a_stop_ends_them)
@@ -138,7 +138,7 @@ Test(exec, execs_run_side_by_side_and_a_stop_ends_them)
     await_output(reader, "passed");
     assert_ok(cordon("stop", "lab"));
     assert_fails(finish(reader), 125, "stopped");
-    cr_assert_not(is_running("sleep 70421"));
+    cr_assert_not(has_process("sleep 70421"));
 }
 
 Test(exec, client_limit)

@@ -53,7 +53,7 @@ Test(expiry, an_idle_sandbox_expires_with_no_command_run)
     assert_ok(in_lab("echo kept >f; sleep 70201 >/dev/null 2>&1 &"));
     assert_ok(cordon("ttl", "lab", "100ms"));
     assert_eventually(contains(read_file(lab_file("lab", "record.json")), "expired"));
-    cr_assert_not(is_running("sleep 70201"));
+    cr_assert_not(has_process("sleep 70201"));
     assert_text(listed("lab", "state"), "expired");
     assert_prints(cordon("get", "lab", "f", "-"), "kept\n");
     start_lab("--ttl", "1h");
@@ -117,6 +117,6 @@ Test(expiry, the_quota_holds_against_racing_starts)
     assert_ok(cordon("stop", field(list, "0.name")));
     assert_ok(cordon("start", "third"));
     assert_fails(cordon("start", field(list, "0.name")), 3, "max-sandboxes");
-    crash("third");
+    crash_lab("third");
     assert_ok(cordon("start", field(list, "0.name")));
 }

@@ -196,7 +196,7 @@ Test(life, a_service_that_ignores_term_is_killed)
     start_lab("--", "sh", "-c", "trap '' TERM; echo ready; sleep 70101");
     assert_eventually(contains(cordon("logs", "lab").out, "ready"));
     assert_ok(cordon("stop", "lab"));
-    cr_assert_not(is_running("sleep 70101"));
+    cr_assert_not(has_process("sleep 70101"));
 }
 
 Test(life, the_log_is_bounded_and_keeps_the_end)

@@ -16,9 +16,9 @@ Test(records, a_killed_supervisor_is_failed_and_leaves_nothing_running)
     assert_ok(in_lab("echo kept >f"));
     struct child exec = start("cordon", "exec", "lab", "sh", "-c", "echo ready; sleep 70302");
     await_output(exec, "ready");
-    crash("lab");
+    crash_lab("lab");
     assert_fails(finish(exec), 125, "stopped");
-    assert_eventually(!is_running("sleep 7030[12]"));
+    assert_eventually(!has_process("sleep 7030[12]"));
     assert_text(listed("lab", "state"), "failed");
     assert_text(listed("lab", "failure.code"), "supervisor_died");
     assert_text(listed("lab", "pid"), "null");
@@ -29,7 +29,7 @@ Test(records, a_killed_supervisor_is_failed_and_leaves_nothing_running)
     start_lab();
     assert_text(listed("lab", "failure"), "null");
     assert_prints(in_lab("cat f"), "kept\n");
-    crash("lab");
+    crash_lab("lab");
     assert_ok(cordon("destroy", "lab"));
 }
 

@@ -74,12 +74,12 @@ void write_config(const char *text)
     write_file(scratch("home/.config/cordon/config"), text);
 }
 
-bool is_running(const char *pattern)
+bool has_process(const char *pattern)
 {
     return host("pgrep", "-f", pattern).status == 0;
 }
 
-void crash(const char *name)
+void crash_lab(const char *name)
 {
     AUTO_CLOSE int supervisor = pidfd_open((pid_t)strtol(listed(name, "pid"), NULL, 10), 0);
     assert_works(pidfd_send_signal(supervisor, SIGKILL, NULL, 0));

@@ -23,9 +23,9 @@ bool is_in_state(const char *name, const char *state);
 const char *lab_file(const char *name, const char *file);
 void write_config(const char *text);
 /* Whether a process has this in its command line. Use a word that no other test has. */
-bool is_running(const char *pattern);
+bool has_process(const char *pattern);
 /* Kills the supervisor with SIGKILL, and waits until it is gone. */
-void crash(const char *name);
+void crash_lab(const char *name);
 
 #define assert_text(seen, expected)                                                                \
     do {                                                                                           \

@@ -13,11 +13,6 @@ void write_program(const char *path, const char *text)
     assert_works(chmod(path, 0755));
 }
 
-void set_variable(const char *name, const char *value)
-{
-    assert_works(setenv(name, value, 1));
-}
-
 void prepend_path(const char *directory)
 {
     set_variable("PATH", format("%s:%s", directory, getenv("PATH")));

@@ -5,7 +5,6 @@
 
 /* Makes missing parents. */
 void write_program(const char *path, const char *text);
-void set_variable(const char *name, const char *value);
 void prepend_path(const char *directory);
 /* A listening unix socket, open until the test ends. A leading @ makes the name abstract. */
 int listen_at(const char *name);

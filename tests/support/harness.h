@@ -45,6 +45,25 @@ struct child start_argv(const char *const *argv);
 /* Fails the test if the child takes over two minutes. */
 struct result finish(struct child child);
 void await_output(struct child child, const char *text); /* on stdout or stderr */
+/* Sends a line, to a script that waits in `read`. */
+void proceed(struct child child);
+/* Kills it and all its descendants at one moment. */
+void crash(struct child child);
+
+/* A process, then its descendants. */
+struct family {
+    pid_t pids[64];
+    size_t count;
+};
+
+struct family family_of(pid_t pid);
+void await_end_of(const struct family *family);
+/* The first mount's server. */
+pid_t server_of(pid_t supervisor);
+bool is_running(pid_t pid);
+/* From /proc/PID/status. */
+long status_number(pid_t pid, const char *field);
+void set_variable(const char *name, const char *value);
 
 #define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define start(...) start_argv(ARGV(__VA_ARGS__))

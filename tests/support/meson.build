@@ -1,7 +1,7 @@
 criterion = dependency('criterion', include_type: 'system')
 
 harness_lib = static_library(
-  'harness', files('children.c', 'scratch.c'),
+  'harness', files('children.c', 'processes.c', 'scratch.c'),
   dependencies: [base_dep, criterion],
 )
 test_dep = declare_dependency(link_with: harness_lib, dependencies: [base_dep, criterion])

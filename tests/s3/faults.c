@@ -1,0 +1,104 @@
+/* A server that fails. */
+#include "tests/s3/support.h"
+
+SUITE(faults);
+
+static struct child start_with_object(void)
+{
+    struct child server = start_faulty();
+    assert_ok(shell("head -c 3000000 /dev/urandom >a; cp a ../server/objects/p%2Fa"));
+    set_variable("CORDON_S3_TIMEOUT", "2s");
+    set_variable("AWS_MAX_ATTEMPTS", "4");
+    return server;
+}
+
+static const char COMPARE[] = "cmp a $CORDON_WORKSPACE/a";
+
+Test(faults, passing_ones_are_retried)
+{
+    struct child server = start_with_object();
+    const char *const faults[] = {"503 1-2 GET /bucket/p/a",
+                                  "cut 1-2 GET /bucket/p/a",
+                                  "stall 1-1 GET /bucket/p/a",
+                                  "drop 1-2 GET",
+                                  "cut 2-2 list-type",
+                                  "moved 1-999 .",
+                                  "skewed 1-999 ."};
+    for (size_t i = 0; i < sizeof(faults) / sizeof(faults[0]); i++) {
+        set_faults(faults[i]);
+        assert_ok(reading(COMPARE));
+    }
+    cr_assert_eq(count_requests(server, "hanging"), 1);
+}
+
+Test(faults, a_read_that_cannot_complete_is_eio)
+{
+    struct child server = start_with_object();
+    set_faults("503 1-999 GET /bucket/p/a");
+    assert_fails(reading("probe read a"), EIO, "SlowDown");
+    cr_assert_leq(count_requests(server, "GET /bucket/p/a"), 16);
+}
+
+Test(faults, an_object_replaced_in_mid_read_is_never_mixed)
+{
+    start_faulty();
+    const char *const faults[] = {"replace 2-2 GET /bucket/p/a",
+                                  "replace 2-2  ?GET /bucket/p/a\ncareless 1-999 GET"};
+    for (size_t i = 0; i < 2; i++) {
+        assert_ok(shell("head -c 30000000 /dev/zero >../server/objects/p%2Fa"));
+        set_faults(faults[i]);
+        assert_fails(reading("cat a >$CORDON_WORKSPACE/got"), 1, "Input/output error");
+        assert_prints(shell("tr -d '\\0' <got"), "");
+    }
+}
+
+Test(faults, short_and_empty_pages_list_everything)
+{
+    start_faulty();
+    assert_ok(shell("cd ../server/objects; touch p%2Fa p%2Fb%2Fc p%2Fd p%2Fe"));
+    set_faults("short 1-999 list-type");
+    assert_prints(reading("cat b/c; find . -type f | sort"), "./a\n./b/c\n./d\n./e\n");
+}
+
+Test(faults, a_bad_listing_is_an_error)
+{
+    start_faulty();
+    set_faults("garbage 1-999 list-type");
+    assert_fails(reading("true"), 125, "malformed");
+    set_faults("huge 1-999 list-type");
+    assert_fails(reading("true"), 125, "larger than 8");
+    set_faults("deep 1-999 list-type");
+    assert_fails(reading("true"), 125, "the server's reply");
+    set_faults("garbage 2-999 list-type");
+    assert_fails(reading("ls"), 2, "Input/output error");
+}
+
+Test(faults, an_error_inside_a_200_is_no_success)
+{
+    start_with_object();
+    set_faults("error200 1-1 PUT /bucket/p/b\nerror200 1-1 POST /bucket/p/big.uploadId");
+    assert_ok(writing("mv a b; head -c 20000000 /dev/zero >big"));
+    assert_ok(shell("cd ../server/objects; cmp p%2Fb $OLDPWD/a; test ! -e p%2Fa; "
+                    "test $(stat -c %s p%2Fbig) = 20000000"));
+    set_faults("error200 1-999 PUT /bucket/p/c");
+    assert_status(writing("probe rename b c"), EIO);
+    assert_ok(host("cmp", "a", object_file("p%2Fb")));
+}
+
+Test(faults, a_lost_answer_is_no_conflict)
+{
+    start_with_object();
+    set_faults("drop 1-1 PUT /bucket/p/new\ndrop 1-1 POST /bucket/p/big.uploadId\ndrop 1-1 DELETE "
+               "/bucket/p/a");
+    assert_ok(writing("echo one >new; head -c 20000000 /dev/zero >big; rm a"));
+    assert_prints(shell("ls ../server/objects"), "p%2Fbig\np%2Fnew\n");
+}
+
+Test(faults, credentials_that_cannot_write_stop_the_launch)
+{
+    start_faulty();
+    set_faults("403 1-999 ^(PUT|POST)");
+    assert_ok(reading("true"));
+    assert_fails(writing("true"), 125, "AccessDenied");
+    assert_fails(inside("true", "--outputs", "s3://bucket/out/"), 125, "AccessDenied");
+}

@@ -1,0 +1,67 @@
+/* Outputs, bundles and state in a bucket. */
+#include "tests/s3/support.h"
+
+SUITE(outputs);
+
+Test(outputs, a_prefix_gets_the_files_and_a_manifest_whatever_the_exit_code)
+{
+    start_minio();
+    const char *url = "s3://bucket/out/";
+    assert_status(
+        inside("cd $CORDON_OUTPUTS; mkdir d; echo one >d/a; mkfifo p; exit 7", "--outputs", url),
+        7);
+    cr_assert_str_eq(bucket_keys(), "out/cordon-manifest.json\nout/d/a\n");
+    assert_contains(rclone("cat", "minio:bucket/out/cordon-manifest.json").out, "\"exit_code\": 7");
+    assert_ok(cordon("verify", url));
+    assert_fails(inside("true", "--outputs", url), 125, "--overwrite");
+    put_object("out/d/a", "two\n");
+    struct result verified = cordon("verify", url);
+    assert_status(verified, 1);
+    assert_contains(verified.out, "d/a");
+    assert_ok(inside("mkdir $CORDON_OUTPUTS/d; echo 3 >$CORDON_OUTPUTS/d/a", "--outputs", url,
+                     "--overwrite"));
+    assert_ok(cordon("verify", url));
+}
+
+Test(outputs, uploads_start_early_and_the_manifest_goes_last)
+{
+    struct child server = start_faulty();
+    struct child child = start_inside("cd $CORDON_OUTPUTS; echo 1 >a; echo 1 >b; echo 1 >gone; "
+                                      "read -r _; echo 2 >>a; rm gone; mv b c",
+                                      "--outputs", "s3://bucket/o/");
+    assert_eventually(exists(object_file("o%2Fa")) && exists(object_file("o%2Fgone")));
+    cr_assert(!exists(object_file("o%2Fcordon-manifest.json")));
+    proceed(child);
+    assert_ok(finish(child));
+    assert_prints(shell("cd ../server/objects; ls; cat o%2Fa"),
+                  "o%2Fa\no%2Fc\no%2Fcordon-manifest.json\n1\n2\n");
+    assert_contains(host("tail", "-n1", server.out_path).out, "PUT /bucket/o/cordon-manifest.json");
+}
+
+Test(outputs, archives_go_both_ways)
+{
+    start_minio();
+    write_file("docs/a", "one\n");
+    assert_ok(cordon("pack", "docs", "s3://bucket/docs.zip"));
+    assert_ok(cordon("verify", "s3://bucket/docs.zip"));
+    for (int run = 0; run < 2; run++)
+        assert_ok(inside("cat /cordon/bundles/d/a >>/cordon/state/s/log; "
+                         "cp /cordon/state/s/log /cordon/outputs",
+                         "--bundle", "d=s3://bucket/docs.zip", "--state", "s=s3://bucket/s.tar.zst",
+                         "--outputs", format("s3://bucket/%d.tar.gz", run)));
+    assert_prints(shell("rclone -q cat minio:bucket/1.tar.gz | tar -xzO log"), "one\none\n");
+    assert_fails(inside("true", "--bundle", "d=s3://bucket/none.zip"), 125, "none.zip");
+}
+
+Test(outputs, state_that_another_writer_replaced_is_not_overwritten)
+{
+    start_minio();
+    struct child child = start_inside("echo ours >/cordon/state/s/f; echo ready; read -r _",
+                                      "--state", "s=s3://bucket/s.tar");
+    await_output(child, "ready");
+    put_object("s.tar", "theirs");
+    proceed(child);
+    assert_fails(finish(child), 125, "kept");
+    assert_object("s.tar", "theirs");
+    assert_ok(shell("grep -rq ours ~/.local/state/cordon"));
+}

@@ -1,0 +1,225 @@
+"""An S3 server on loopback that fails on demand.
+
+Usage: server.py DIRECTORY [UPSTREAM-PORT]
+
+It keeps each object as a file in DIRECTORY/objects, named by its quoted key, or passes requests on
+to a real server. With cert.pem in DIRECTORY it speaks TLS. It prints each request, and reads the
+file DIRECTORY/faults for each. A line there is "ACTION FIRST-LAST PATTERN": the action applies to
+those, counted from 1, of the requests whose "METHOD TARGET" matches.
+"""
+
+import collections
+import email.utils
+import hashlib
+import http.client
+import http.server
+import pathlib
+import re
+import ssl
+import sys
+import threading
+import time
+import urllib.parse
+from xml.sax.saxutils import escape
+
+ROOT = pathlib.Path(sys.argv[1])
+UPSTREAM = int(sys.argv[2]) if len(sys.argv) > 2 else None
+LOCK = threading.Lock()
+SEEN = collections.Counter()
+UPLOADS = {}
+
+
+def file_of(key):
+    return ROOT / "objects" / urllib.parse.quote(key, safe="")
+
+
+def etag(data):
+    return f'"{hashlib.md5(data).hexdigest()}"'
+
+
+def xml(tag, *children, **fields):
+    inner = "".join(f"<{name}>{escape(str(value))}</{name}>" for name, value in fields.items())
+    return f"<{tag}>{inner}{''.join(children)}</{tag}>"
+
+
+def reply(status, body="", **headers):
+    return status, headers, body.encode() if isinstance(body, str) else body
+
+
+def error(status, code, **headers):
+    return reply(status, xml("Error", Code=code, Message=code), **headers)
+
+
+def faults_for(request):
+    actions = set()
+    for line in (ROOT / "faults").read_text().splitlines():
+        action, span, pattern = line.split(" ", 2)
+        first, last = map(int, span.split("-"))
+        if re.search(pattern, request):
+            SEEN[line] += 1
+            if first <= SEEN[line] <= last:
+                actions.add(action)
+    return actions
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *arguments):
+        pass
+
+    def entries(self):
+        prefix = self.query.get("prefix", "")
+        found = {}
+        for path in (ROOT / "objects").iterdir():
+            key = urllib.parse.unquote(path.name)
+            if not key.startswith(prefix):
+                continue
+            head, slash, _ = key[len(prefix):].partition("/")
+            if slash and "delimiter" in self.query:
+                name = prefix + head + "/"
+                found[name] = xml("CommonPrefixes", Prefix=urllib.parse.quote_plus(name))
+            else:
+                data = path.read_bytes()
+                found[key] = xml("Contents", Key=urllib.parse.quote_plus(key), Size=len(data),
+                                 ETag=etag(data), LastModified="2026-01-01T00:00:00.000Z")
+        return [found[key] for key in sorted(found)]
+
+    def list_objects(self):
+        entries = self.entries()
+        start, turn = map(int, self.query.get("continuation-token", "0 0").split())
+        size = int(self.query.get("max-keys", 1000))
+        end = start + (turn % 2 if "short" in self.actions else size)
+        return reply(200, xml("ListBucketResult", *entries[start:end], EncodingType="url",
+                              IsTruncated=str(end < len(entries)).lower(),
+                              NextContinuationToken=f"{end} {turn + 1}"))
+
+    def read(self, data):
+        headers = {"ETag": etag(data), "Last-Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}
+        if "range" not in self.headers:
+            return reply(200, data, **headers)
+        first, last = map(int, self.headers["range"][len("bytes="):].split("-"))
+        headers["Content-Range"] = f"bytes {first}-{last}/{len(data)}"
+        return reply(206, data[first:last + 1], **headers)
+
+    def multipart(self, path):
+        if "uploads" in self.query:
+            name = str(time.time_ns())
+            UPLOADS[name] = {}
+            return reply(200, xml("InitiateMultipartUploadResult", UploadId=name))
+        if self.query["uploadId"] not in UPLOADS:
+            return error(404, "NoSuchUpload")
+        if self.command == "PUT":
+            UPLOADS[self.query["uploadId"]][int(self.query["partNumber"])] = self.body
+            return reply(200, ETag=etag(self.body))
+        parts = UPLOADS.pop(self.query["uploadId"])
+        if self.command == "DELETE":
+            return reply(204)
+        path.write_bytes(b"".join(parts[number] for number in sorted(parts)))
+        return reply(200, xml("CompleteMultipartUploadResult", ETag=etag(path.read_bytes())))
+
+    def write(self, path):
+        source = self.headers["x-amz-copy-source"]
+        if source:
+            key = urllib.parse.unquote(source).lstrip("/").partition("/")[2]
+            self.body = file_of(key).read_bytes()
+        path.write_bytes(self.body)
+        result = xml("CopyObjectResult", ETag=etag(self.body)) if source else ""
+        return reply(200, result, ETag=etag(self.body))
+
+    def answer(self):
+        url = urllib.parse.urlsplit(self.path)
+        self.query = dict(urllib.parse.parse_qsl(url.query, keep_blank_values=True))
+        key = urllib.parse.unquote(url.path).lstrip("/").partition("/")[2]
+        if not key:
+            return self.list_objects()
+        path = file_of(key)
+        if "replace" in self.actions:
+            path.write_bytes(b"N" * path.stat().st_size)
+        data = path.read_bytes() if path.exists() else None
+        held = data is not None and etag(data)
+        if "careless" not in self.actions and (
+            self.headers.get("if-match", held) != held or (held and self.headers["if-none-match"])
+        ):
+            return error(412, "PreconditionFailed")
+        if "uploads" in self.query or "uploadId" in self.query:
+            return self.multipart(path)
+        if self.command == "PUT":
+            return self.write(path)
+        if self.command == "DELETE":
+            path.unlink(missing_ok=True)
+            return reply(204)
+        return self.read(data) if held else error(404, "NoSuchKey")
+
+    def forward(self):
+        upstream = http.client.HTTPConnection("127.0.0.1", UPSTREAM)
+        upstream.request(self.command, self.path, self.body, dict(self.headers))
+        answer = upstream.getresponse()
+        return answer.status, dict(answer.getheaders()), answer.read()
+
+    def refusal(self):
+        if "moved" in self.actions and "/eu-west-2/" not in self.headers["authorization"]:
+            return error(301, "PermanentRedirect", **{"x-amz-bucket-region": "eu-west-2"})
+        if "skewed" in self.actions and not self.headers["x-amz-date"].startswith("2033"):
+            return error(403, "RequestTimeTooSkewed", Date=email.utils.formatdate(2e9, usegmt=True))
+        replies = {
+            "503": lambda: error(503, "SlowDown"),
+            "403": lambda: error(403, "AccessDenied"),
+            "error200": lambda: error(200, "InternalError"),
+            "garbage": lambda: reply(200, "<ListBucketResult><Contents>"),
+            "huge": lambda: reply(200, xml("ListBucketResult", " " * (9 << 20))),
+            "deep": lambda: reply(200, "<ListBucketResult>" + "<a>" * 17),
+        }
+        return next((replies[action]() for action in self.actions if action in replies), None)
+
+    def hang(self, action):
+        if action in self.actions:
+            print("hanging", flush=True)
+            self.rfile.read(1)
+            raise ConnectionError
+
+    def handle_request(self):
+        length = int(self.headers.get("content-length", 0))
+        self.body = self.rfile.read(length)
+        if len(self.body) < length:
+            raise ConnectionError
+        with LOCK:
+            print(self.command, self.path, self.headers["x-amz-security-token"] or "", flush=True)
+            self.actions = faults_for(f"{self.command} {self.path}")
+        self.hang("stall")
+        with LOCK:
+            status, headers, body = self.refusal() or (self.forward if UPSTREAM else self.answer)()
+        self.hang("mute")
+        if "drop" in self.actions:
+            raise ConnectionError
+        self.send_response_only(status)
+        headers.pop("Transfer-Encoding", None)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.close_connection = "cut" in self.actions
+        if self.command != "HEAD":
+            self.wfile.write(body[:len(body) // 2] if self.close_connection else body)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = handle_request
+
+
+class Server(http.server.ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def server_bind(self):
+        self.socket.bind(self.server_address)  # without looking up its own name
+
+    def handle_error(self, request, address):
+        if not isinstance(sys.exc_info()[1], OSError):
+            super().handle_error(request, address)
+
+
+server = Server(("127.0.0.1", 0), Handler)
+if (ROOT / "cert.pem").exists():
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(ROOT / "cert.pem", ROOT / "key.pem")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+print(f"port {server.socket.getsockname()[1]} is open", file=sys.stderr, flush=True)
+server.serve_forever()

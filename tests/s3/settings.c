@@ -1,0 +1,127 @@
+/* Where the server is, who we are, and what stops a launch. */
+#include "s3/settings.h"
+#include "tests/s3/support.h"
+
+#include <string.h>
+
+SUITE(settings);
+
+static void assert_no_launch(const char *url, const char *cause)
+{
+    const char *const flags[][2] = {{"--s3", "m="}, {"--s3-rw", "m="}, {"--outputs", ""}};
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        struct result result = inside("echo ran", flags[i][0], format("%s%s", flags[i][1], url));
+        assert_fails(result, 125, cause);
+        assert_lacks(result.err, SECRET_KEY);
+        cr_assert_str_empty(result.out);
+    }
+}
+
+Test(settings, bad_input_stops_the_launch)
+{
+    start_minio();
+    assert_no_launch("s3:///p/", "not a valid S3 URL");
+    assert_no_launch("s3://missing/p/", "NoSuchBucket");
+    set_variable("AWS_SECRET_ACCESS_KEY", "wrong");
+    assert_no_launch("s3://bucket/p/", "check the secret key");
+    set_variable("AWS_ENDPOINT_URL", "127.0.0.1");
+    assert_no_launch("s3://bucket/p/", "is no URL");
+}
+
+Test(settings, a_server_that_is_gone_or_no_credentials)
+{
+    crash(start_faulty());
+    assert_no_launch("s3://bucket/p/", "unreachable");
+    assert_works(unsetenv("AWS_ACCESS_KEY_ID"));
+    assert_works(unsetenv("AWS_SECRET_ACCESS_KEY"));
+    assert_no_launch("s3://bucket/p/", "no S3 credentials");
+}
+
+Test(settings, a_profile_as_windows_saves_it)
+{
+    start_minio();
+    put_object("p/a", "one");
+    write_file(scratch("home/.aws/config"),
+               format("\xef\xbb\xbf[profile lab]\r\n\r\n# x\r\nendpoint_url = %s\r\n",
+                      getenv("AWS_ENDPOINT_URL")));
+    write_file(scratch("home/.aws/credentials"),
+               "[lab]\r\nAWS_ACCESS_KEY_ID=tester\r\naws_secret_access_key = " SECRET_KEY "\r\n");
+    set_variable("AWS_PROFILE", "lab");
+    assert_works(unsetenv("AWS_ACCESS_KEY_ID"));
+    assert_works(unsetenv("AWS_SECRET_ACCESS_KEY"));
+    assert_prints(reading("cat a"), "one");
+    set_variable("AWS_PROFILE", "other");
+    assert_no_launch("s3://bucket/p/", "no AWS profile called other");
+}
+
+Test(settings, a_credential_process_and_anonymous_reads)
+{
+    struct child server = start_faulty();
+    write_file(object_file("p%2Fa"), "one");
+    assert_works(unsetenv("AWS_ACCESS_KEY_ID"));
+    assert_works(unsetenv("AWS_SECRET_ACCESS_KEY"));
+    assert_prints(reading("cat a", "--s3-anonymous"), "one");
+    write_file(scratch("my keys"), "{\"Version\": 1, \"AccessKeyId\": \"a\", "
+                                   "\"SecretAccessKey\": \"b\", \"SessionToken\": \"token\"}");
+    write_file(scratch("home/.aws/config"),
+               format("[default]\ncredential_process = cat \"%s\"\n", scratch("my keys")));
+    assert_prints(reading("cat a"), "one");
+    cr_assert_gt(count_requests(server, " token\n"), 0);
+}
+
+Test(settings, a_certificate_is_verified)
+{
+    write_file(scratch("server/faults"), "");
+    assert_ok(shell("cd ../server; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 "
+                    "-nodes -subj /CN=s3 -addext subjectAltName=IP:127.0.0.1 -keyout key.pem "
+                    "-out cert.pem"));
+    start_faulty();
+    assert_no_launch("s3://bucket/p/", "not trusted");
+    set_variable("AWS_CA_BUNDLE", scratch("server/cert.pem"));
+    assert_ok(writing("echo one >a"));
+    assert_file(object_file("p%2Fa"), "one\n");
+    set_variable("AWS_ENDPOINT_URL",
+                 format("https://localhost%s", strrchr(getenv("AWS_ENDPOINT_URL"), ':')));
+    assert_no_launch("s3://bucket/p/", "not trusted");
+}
+
+Test(settings, credentials_reach_no_sandbox_log_journal_or_command_line)
+{
+    start_faulty();
+    set_variable("AWS_SESSION_TOKEN", SECRET_KEY);
+    struct child child = in_mount("--s3-rw",
+                                  "exec 3>a; echo x >&3; env; cat /proc/*/environ /proc/*/cmdline "
+                                  "2>&1 | tr -d '\\0'; echo ready; read -r _",
+                                  "-v", "--outputs", "s3://bucket/out/");
+    await_output(child, "ready\n");
+    struct family family = family_of(child.pid);
+    for (size_t i = 0; i < family.count; i++)
+        assert_lacks(shell(format("tr -d '\\0' </proc/%d/cmdline", family.pids[i])).out,
+                     SECRET_KEY);
+    assert_status(host("grep", "-r", SECRET_KEY, scratch("home"), scratch("run")), 1);
+    proceed(child);
+    struct result result = finish(child);
+    assert_ok(result);
+    assert_lacks(format("%s%s", result.out, result.err), SECRET_KEY);
+}
+
+static const char *address_of(const char *bucket, const char *region)
+{
+    CLEANUP(s3_settings_freep) struct s3_settings *settings = NULL;
+    CLEANUP(s3_address_clear) struct s3_address address = {0};
+    struct error error;
+    cr_assert_eq(s3_settings_load(NULL, true, &settings, &error), 0);
+    cr_assert_eq(s3_settings_address(settings, bucket, region, &address), 0);
+    return format("%s://%s%s", address.scheme, address.host, address.path);
+}
+
+Test(settings, addresses_are_virtual_hosts_where_they_can_be)
+{
+    cr_assert_str_eq(address_of("b", "eu-west-1"), "https://b.s3.eu-west-1.amazonaws.com");
+    cr_assert_str_eq(address_of("a.b", "eu-west-1"), "https://s3.eu-west-1.amazonaws.com/a.b");
+    set_variable("AWS_ENDPOINT_URL", "http://ignored.invalid");
+    set_variable("AWS_ENDPOINT_URL_S3", "https://s3.invalid:443/base/");
+    cr_assert_str_eq(address_of("b", "auto"), "https://s3.invalid/base/b");
+    write_file(scratch("home/.aws/config"), "[default]\ns3 =\n  addressing_style = virtual\n");
+    cr_assert_str_eq(address_of("b", "auto"), "https://b.s3.invalid/base");
+}
