@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -101,13 +102,13 @@ int io_make_directories(const char *path, mode_t mode)
 int io_close_others(const int *keep, size_t count)
 {
     for (unsigned first = STDERR_FILENO + 1;;) {
-        unsigned kept = ~0U;
+        unsigned kept = INT_MAX; /* gVisor takes no larger number */
         for (size_t i = 0; i < count; i++)
             if (keep[i] >= 0 && (unsigned)keep[i] >= first && (unsigned)keep[i] < kept)
                 kept = (unsigned)keep[i];
         if (kept > first && close_range(first, kept - 1, 0) < 0)
             return -errno;
-        if (kept == ~0U)
+        if (kept == INT_MAX)
             return 0;
         first = kept + 1;
     }

@@ -21,8 +21,8 @@ int io_write_setting(int directory, const char *path, const char *text);
 /* mkdir -p */
 int io_make_directories(const char *path, mode_t mode);
 /* rm -rf at any depth, through unwritable directories too. Follows no link, and stops with -EXDEV
- * at a mount point. `name` is best a single name; a missing one is no error. */
-int io_remove_tree(int directory, const char *name);
+ * at a mount point. Both hold from the last name of `path` on. A missing one is no error. */
+int io_remove_tree(int directory, const char *path);
 
 /* Closes every descriptor above 2 but those listed; negative ones are ignored. */
 int io_close_others(const int *keep, size_t count);

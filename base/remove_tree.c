@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -97,7 +98,7 @@ static int leave(struct descent *descent)
     return or_errno(unlinkat(parent, name, AT_REMOVEDIR));
 }
 
-int io_remove_tree(int directory, const char *name)
+static int remove_entry(int directory, const char *name)
 {
     if (unlinkat(directory, name, 0) == 0 || errno == ENOENT)
         return 0;
@@ -115,4 +116,16 @@ int io_remove_tree(int directory, const char *name)
             return or_errno(unlinkat(directory, name, AT_REMOVEDIR));
     }
     return r;
+}
+
+int io_remove_tree(int directory, const char *path)
+{
+    const char *name = basename(path);
+    if (name == path)
+        return remove_entry(directory, name);
+    AUTO_FREE char *above = strndup(path, (size_t)(name - path));
+    AUTO_CLOSE int parent = above ? openat(directory, above, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (parent < 0)
+        return errno == ENOENT ? 0 : -errno;
+    return remove_entry(parent, name);
 }

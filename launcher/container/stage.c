@@ -195,9 +195,10 @@ static int run_fusermount(const struct mounting *how, const char *options, const
     const char *const *argv = WORDS("podman", "unshare", "env", "_FUSE_COMMFD=0", "fusermount3",
                                     "-o", options, "--", point);
     status = tool_run(how->in_podman ? argv : argv + 2, theirs, NULL, error);
-    if (status < 0 && how->for_others && geteuid() != 0)
-        return error_context(error, "an engine that runs as root needs the line user_allow_other "
-                                    "in /etc/fuse.conf");
+    if (status < 0 && how->for_others && !how->in_podman && geteuid() != 0)
+        return error_context(
+            error,
+            "Docker with gVisor, or as root, needs the line user_allow_other in /etc/fuse.conf");
     if (status < 0)
         return status;
     close_fd(&theirs);
@@ -228,9 +229,12 @@ int stage_mount(const struct stage *stage, const struct client *client,
                 const struct sandbox_spec *spec, const struct sandbox_hooks *hooks,
                 struct error *error)
 {
+    /* gVisor's kernel uses the files that its file server opens, as another user. */
+    bool gvisor = runtime_is_gvisor(spec->runtime);
     struct mounting how = {
-        .in_podman = client->is_podman && client->rootless && !mounts_propagate(stage->directory),
-        .for_others = !client->rootless,
+        .in_podman = client->is_podman && client->rootless &&
+                     (gvisor || !mounts_propagate(stage->directory)),
+        .for_others = !client->rootless || gvisor,
     };
     int status = 0;
     for (size_t i = 0; status == 0 && i < spec->mounts.count; i++) {

@@ -116,10 +116,12 @@ static _Noreturn void watch_command(pid_t command, int channel)
     }
 }
 
-static _Noreturn void run_keeper(const struct execs *execs, bool terminal, const int *fds)
+static _Noreturn void run_keeper(const struct execs *execs, const struct exec *exec, bool terminal,
+                                 const int *fds)
 {
-    int channel = fds[FD_CHANNEL];
-    pid_t command = or_errno(prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0 ? -1 : fork());
+    int channel = exec->channel;
+    bool findable = exec->elders.count || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0;
+    pid_t command = or_errno(findable ? fork() : -1);
     if (command == 0)
         run_command(execs, terminal, fds);
     /* The caller waits for the end of the command's output, so hold no copy of that. */
@@ -133,10 +135,12 @@ void execs_start(struct execs *execs, const struct jail_message *request, struct
     if (fds->count != FD_COUNT)
         return;
     struct exec exec = {.channel = fds->items[FD_CHANNEL], .started = process_tree_now()};
-    int result = ARRAY_PUSH(&execs->running, exec);
+    int result = process_tree_has_subreapers() ? 0 : process_tree_list(&exec.elders);
+    if (result == 0)
+        result = ARRAY_PUSH(&execs->running, exec);
     pid_t keeper = result < 0 ? result : or_errno(fork());
     if (keeper == 0)
-        run_keeper(execs, request->value, fds->items);
+        run_keeper(execs, &exec, request->value, fds->items);
     if (keeper > 0) {
         execs->running.items[execs->running.count - 1].keeper = keeper;
         (void)take_fd(&fds->items[FD_CHANNEL]);
@@ -144,6 +148,7 @@ void execs_start(struct execs *execs, const struct jail_message *request, struct
     }
     if (result == 0)
         execs->running.count--;
+    free(exec.elders.items);
     (void)jail_send(exec.channel, JAIL_FAILED, keeper, NULL, 0);
 }
 
@@ -152,12 +157,36 @@ static bool is_child_of(const struct process_entry *process, const void *keeper)
     return process->parent == *(const pid_t *)keeper;
 }
 
-static void kill_family(const struct exec *exec)
+struct strays {
+    const struct execs *execs;
+    const struct exec *exec;
+};
+
+static bool is_younger(const struct process_entry *process, const struct exec *exec)
+{
+    ARRAY_FOR_EACH (elder, &exec->elders)
+        if (*elder == process->pid)
+            return false;
+    return exec->elders.count || process->started >= exec->started;
+}
+
+static bool is_stray(const struct process_entry *process, const void *context)
+{
+    const struct strays *strays = context;
+    ARRAY_FOR_EACH (exec, &strays->execs->running)
+        if (exec->keeper == process->pid)
+            return false;
+    return process->parent == 1 && process->pid != strays->execs->main_command &&
+           is_younger(process, strays->exec);
+}
+
+static void kill_family(const struct execs *execs, const struct exec *exec)
 {
     /* Stopped, it reports the command's end only once the whole family is gone. */
     (void)kill(exec->keeper, SIGSTOP);
     /* A timeout that cannot be enforced ends the sandbox. */
-    if (process_tree_kill(is_child_of, &exec->keeper) < 0)
+    if (process_tree_kill(is_child_of, &exec->keeper) < 0 ||
+        (exec->elders.count && process_tree_kill(is_stray, &(struct strays){execs, exec}) < 0))
         _exit(EXIT_CORDON_FAILED);
     (void)kill(exec->keeper, SIGCONT);
 }
@@ -171,28 +200,14 @@ void execs_answer(struct execs *execs, size_t index)
         if (exec->keeper > 0)
             (void)kill(exec->keeper, SIGKILL);
         close_fd(&exec->channel);
+        free(exec->elders.items);
         *exec = execs->running.items[--execs->running.count];
     } else if (exec->keeper > 0 && message.value == SIGKILL) {
-        kill_family(exec);
+        kill_family(execs, exec);
         (void)jail_send(exec->channel, JAIL_EXITED, 128 + SIGKILL, NULL, 0);
     } else if (exec->keeper > 0) {
         (void)sigqueue(exec->keeper, PASS_SIGNAL, (union sigval){.sival_int = message.value});
     }
-}
-
-struct strays {
-    const struct execs *execs;
-    uint64_t since;
-};
-
-static bool is_stray(const struct process_entry *process, const void *context)
-{
-    const struct strays *strays = context;
-    ARRAY_FOR_EACH (exec, &strays->execs->running)
-        if (exec->keeper == process->pid)
-            return false;
-    return process->parent == 1 && process->pid != strays->execs->main_command &&
-           process->started >= strays->since;
 }
 
 /* A command that kills its keeper would outlive its timeout. Its family is now among init's
@@ -203,7 +218,7 @@ void execs_reaped(struct execs *execs, pid_t pid)
         if (exec->keeper != pid)
             continue;
         exec->keeper = 0;
-        if (process_tree_kill(is_stray, &(struct strays){execs, exec->started}) < 0)
+        if (process_tree_kill(is_stray, &(struct strays){execs, exec}) < 0)
             _exit(EXIT_CORDON_FAILED);
         (void)jail_send(exec->channel, JAIL_EXITED, 128 + SIGKILL, NULL, 0);
     }

@@ -3,12 +3,15 @@
 #pragma once
 
 #include "launcher/jail/layout.h"
+#include "launcher/jail/process_tree.h"
 #include "launcher/jail/protocol.h"
 
 struct exec {
     int channel;      /* the supervisor's requests in; JAIL_STARTED and JAIL_EXITED out */
     pid_t keeper;     /* 0 once it is reaped */
     uint64_t started; /* as process_tree_now() counts */
+    /* Older gVisor has neither subreapers nor start times. There, the processes from before. */
+    pid_list elders;
 };
 
 struct execs {

@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 /* A killed process that waits on a slow server lingers, but runs no more code: stop watching. */
 enum { LINGER_MS = 2000 };
@@ -21,12 +22,31 @@ struct process_table {
 
 DEFINE_CLEANUP(DIR *, closedir)
 
+bool process_tree_has_subreapers(void)
+{
+    int is_one;
+    return prctl(PR_GET_CHILD_SUBREAPER, &is_one, 0, 0, 0) == 0;
+}
+
 uint64_t process_tree_now(void)
 {
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_BOOTTIME, &now);
     uint64_t ticks = (uint64_t)sysconf(_SC_CLK_TCK);
     return (uint64_t)now.tv_sec * ticks + (uint64_t)now.tv_nsec * ticks / 1000000000;
+}
+
+int process_tree_list(pid_list *out)
+{
+    CLEANUP(closedirp) DIR *proc = opendir("/proc");
+    if (!proc)
+        return -errno;
+    for (struct dirent *name; (name = readdir(proc));) {
+        pid_t pid = (pid_t)strtol(name->d_name, NULL, 10);
+        if (pid > 0 && ARRAY_PUSH(out, pid) < 0)
+            return -ENOMEM;
+    }
+    return 0;
 }
 
 static bool read_entry(int proc, const char *pid, struct process_entry *entry)

@@ -7,10 +7,15 @@
 #include <unistd.h>
 
 /* `is ERRNO CALL ARG...` and `ok CALL ARG...` end the script unless the call ends that way.
- * `becomes` waits for that, as the host's changes take a moment to show. */
+ * `becomes` waits for that, as the host's changes take a moment to show. gVisor has no exchange,
+ * and drops the error of a refused change of attributes: there only the checks on the host count.
+ */
 #define CHECKS                                                                                     \
     "EPERM=1 ENOENT=2 EACCES=13 EEXIST=17 ENOTEMPTY=39 EDQUOT=122\n"                               \
-    "gives() { want=$1 got=0; shift; probe \"$@\" || got=$?; [ $got = $want ]; }\n"                \
+    "gives() { want=$1 got=0; shift; probe \"$@\" || got=$?; [ $got = $want ] || { on_gvisor && "  \
+    "lost $1; }; }\n"                                                                              \
+    "on_gvisor() { [ $(uname -r) = 4.4.0 ]; }\n"                                                   \
+    "lost() { echo truncate.0 touch.0 chmod.0 mkfifo.0 exchange.22 | grep -qwF $1.$got; }\n"       \
     "is() { gives \"$@\" || { shift; echo \"$*: errno $got, not $want\" >&2; exit 1; }; }\n"       \
     "ok() { is 0 \"$@\"; }\n"                                                                      \
     "becomes() { for _ in $(seq 400); do gives \"$@\" && return; sleep 0.05; done; is \"$@\"; }\n" \

@@ -24,9 +24,9 @@ Test(mounted_links, escaping_links_cannot_be_made)
 
 Test(mounted_links, link_roots_unless_strict)
 {
-    assert_ok(checked("ok symlink /bin/sh shell; ./shell -c true; ok symlink /dev/null null"));
+    assert_ok(checked("ok symlink /bin/sh sh; ./sh -c true; ok symlink /dev/null null"));
     assert_ok(checked("is $EACCES symlink /bin/sh l; is $EACCES symlink /dev/null l\n"
-                      "is $EACCES readlink shell; ok symlink null relative",
+                      "is $EACCES readlink sh; ok symlink null relative",
                       "--strict-links"));
     cr_assert_not(exists("l"));
 }

@@ -49,10 +49,14 @@ Test(mounts, odd_names_make_the_round_trip)
     assert_ok(reading("diff -r . $CORDON_WORKSPACE/s"));
     assert_status(writing("probe create \xff"), EILSEQ);
     assert_status(writing("probe symlink a b"), EPERM);
-    assert_status(
-        writing(
-            "n=$(printf %0250d 0); d=$n/$n/$n/$(printf %030d 0); mkdir -p $d; probe create $d/$n"),
-        ENAMETOOLONG);
+}
+
+Test(mounts, a_key_over_the_limit_is_refused)
+{
+    start_faulty();
+    const char *mount = format("m=s3://bucket/%01000d", 0);
+    assert_status(inside("probe create /cordon/s3/m/$(printf %024d 0)", "--s3-rw", mount),
+                  ENAMETOOLONG);
 }
 
 Test(mounts, a_large_file_goes_in_parts_and_comes_back)

@@ -30,7 +30,7 @@ UPLOADS = {}
 
 
 def file_of(key):
-    return ROOT / "objects" / urllib.parse.quote(key, safe="")
+    return ROOT / "objects" / urllib.parse.quote(key, safe="")[:255]
 
 
 def etag(data):

@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "launcher/container/protocol.h"
 #include "launcher/jail/command.h"
+#include "launcher/jail/process_tree.h"
 #include "launcher/jail/protocol.h"
 
 #include <fcntl.h>
@@ -44,6 +45,16 @@ static _Noreturn void become_command(char *const *argv, int slave)
     command_execute(&(struct sandbox_command){.argv = argv, .environment = environ});
 }
 
+/* The terminals of older gVisor send no signal. */
+static void interrupt_if_asked(const struct session *session)
+{
+    struct termios modes;
+    if (tcgetattr(session->master, &modes) == 0 && (modes.c_lflag & ISIG) &&
+        memchr(session->typed.keys, modes.c_cc[VINTR], session->key_count) &&
+        !process_tree_has_subreapers())
+        (void)kill(-session->command, SIGINT);
+}
+
 /* False once the user's terminal has gone. */
 static bool receive_keys(struct session *session)
 {
@@ -52,6 +63,7 @@ static bool receive_keys(struct session *session)
         return false;
     session->keys_sent = 0;
     session->key_count = (size_t)size - offsetof(struct keys_message, keys);
+    interrupt_if_asked(session);
     struct winsize before;
     if (ioctl(session->master, TIOCGWINSZ, &before) < 0 ||
         memcmp(&before, &session->typed.window, sizeof(before)) == 0)

@@ -1,0 +1,155 @@
+/* cordon run in a container. Run these with ENGINE set: see scripts/run-tests. */
+#include "tests/support/harness.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+SUITE(containers);
+
+static bool uses(const char *word)
+{
+    return contains(getenv("CORDON_TEST_RUN_FLAGS"), word);
+}
+
+/* Those that have this test's workspace. */
+static const char *containers(void)
+{
+    return shell(format("podman ps -aq | xargs -r podman inspect 2>/dev/null | grep -c %s || true",
+                        scratch("run")))
+        .out;
+}
+
+Test(containers, work_reaches_the_host_as_the_users)
+{
+    write_file("in", "one\n");
+    struct child child =
+        start_inside("cat in - >out; pwd; echo $SET; echo e >&2; exit 7", "--env", "SET=a b,c");
+    proceed(child);
+    struct result result = finish(child);
+    assert_status(result, 7);
+    cr_assert_str_eq(result.out, format("%s\na b,c\n", scratch("work")));
+    cr_assert_str_eq(result.err, "e\n");
+    assert_file("out", "one\n\n");
+    struct stat status;
+    assert_works(stat("out", &status));
+    cr_assert_eq(status.st_uid, getuid());
+    assert_prints(shell("ls -A $XDG_RUNTIME_DIR/cordon/containers; grep -c $PWD /proc/mounts || :"),
+                  "0\n");
+}
+
+Test(containers, it_has_no_privilege_network_or_host_file)
+{
+    write_file(scratch("home/secret"), "x");
+    assert_prints(
+        inside("grep -c '^Cap[PE]..:.0*$' /proc/self/status; ls /sys/class/net | grep -v lo || :; "
+               "probe read ~/secret || echo $?; probe create /bin/x || echo refused; "
+               "touch ~/a /tmp/a; uname -v | grep -cF \"$HOST\" || :",
+               "--env", format("HOST=%s", shell("uname -v | tr -d '\\n'").out)),
+        format("2\n2\nrefused\n%d\n", !uses("runsc")));
+}
+
+Test(containers, gits_rules_hold)
+{
+    assert_ok(shell("git init -q"));
+    const char *before = read_file(".git/config");
+    assert_prints(inside("probe create .git/hooks/pre-commit || echo $?; cp .git/config c; "
+                         "echo 'pager = x' >>c; probe rename c .git/config || echo $?"),
+                  "13\n13\n");
+    assert_file(".git/config", before);
+}
+
+Test(containers, bundles_outputs_and_odd_paths)
+{
+    const char *workspace = uses("docker") ? "a,b c" : "a,b:c \"d";
+    write_file(format("%s/f", workspace), "1");
+    write_file("docs/g", "2");
+    assert_ok(inside("cat f /cordon/bundles/d/g >/cordon/outputs/h", "-C", workspace, "--bundle",
+                     "d=docs", "--outputs", "out"));
+    assert_file("out/h", "12");
+    assert_ok(cordon("verify", "out"));
+}
+
+Test(containers, values_stay_off_the_engines_command_line)
+{
+    set_variable("TOKEN", "not-for-ps");
+    struct child child = start_inside("echo $TOKEN; exec sleep 100", "--env", "TOKEN");
+    await_output(child, "not-for-ps");
+    assert_status(host("pgrep", "-f", "not-for-p[s]"), 1);
+    assert_lacks(shell("podman ps -q | xargs podman inspect").out, "not-for-ps");
+    assert_works(kill(child.pid, SIGTERM));
+    assert_status(finish(child), 128 + SIGTERM);
+}
+
+Test(containers, a_timeout_or_a_killed_cordon_leaves_no_container)
+{
+    assert_status(inside("sleep 100", "--timeout", "1"), 124);
+    struct child child = start_inside("echo ready; sleep 100");
+    await_output(child, "ready");
+    cr_assert_str_neq(containers(), "0\n");
+    assert_works(kill(child.pid, SIGKILL));
+    assert_status(finish(child), 128 + SIGKILL);
+    assert_ok(inside("true"));
+    assert_eventually(contains(format(" %s", containers()), " 0\n"));
+    assert_prints(shell("ls -A $XDG_RUNTIME_DIR/cordon/containers"), "");
+}
+
+Test(containers, what_cannot_be_had_stops_the_launch)
+{
+    const char *const rows[][3] = {
+        {"--image", "localhost/missing", "missing"},
+        {"--runtime", "no-such-runtime", "no-such-runtime"},
+        {"--memory", "100M", "cannot enforce --memory"},
+        {"--pids", "50", "cannot enforce --pids"},
+        {"--unmap", "/opt", "--unmap is for the jail"},
+    };
+    for (size_t i = 0; i < sizeof(rows) / sizeof(rows[0]); i++)
+        assert_fails(inside("touch ran", rows[i][0], rows[i][1]), 125, rows[i][2]);
+    assert_fails(shell("mkdir ../bin; ln -s $(which cordon env fusermount3) ../bin; "
+                       "PATH=$(realpath ../bin); cordon run $CORDON_TEST_RUN_FLAGS touch ran"),
+                 125, uses("docker") ? "docker" : "podman");
+    cr_assert(!exists("ran"));
+}
+
+Test(containers, a_mount_that_the_engine_cannot_see_is_never_taken_for_the_workspace)
+{
+    char runtime[] = "/tmp/unshared/XXXXXX";
+    if (!mkdtemp(runtime))
+        cr_skip_test("needs a mount that does not propagate; run scripts/test as root");
+    set_variable("XDG_RUNTIME_DIR", runtime);
+    struct result result = inside("touch ran");
+    /* For podman, cordon then mounts in podman's own namespace. */
+    assert_status(result, uses("docker") ? 125 : 0);
+    cr_assert_eq(contains(result.err, "is not cordon's mount"), uses("docker"));
+    cr_assert_eq(exists("ran"), !uses("docker"));
+}
+
+Test(containers, the_proxy_and_a_host_port_are_the_only_ways_out)
+{
+    write_file("page", "hello\n");
+    struct child server =
+        start("/usr/bin/python3", source_path("tests/net/servers.py"), "http", "127.0.0.1");
+    await_output(server, " is open\n");
+    long port = strtol(read_file(server.err_path) + sizeof("port"), NULL, 10);
+    const char *fetch = format("wget -qO- http://127.0.0.1:%ld/page", port);
+    assert_fails(inside(fetch), 1, "refused");
+    assert_prints(inside(fetch, "--host-port", format("%ld", port)), "hello\n");
+    struct result proxied = inside(format("%s; wget -qO- http://127.0.0.1:1/", fetch),
+                                   "--allow-host", format("127.0.0.1:%ld", port));
+    assert_fails(proxied, 1, "403");
+    cr_assert_str_eq(proxied.out, "hello\n");
+}
+
+Test(containers, it_works_on_a_terminal)
+{
+    struct child child = start("script", "-qec",
+                               "stty rows 11 cols 77; cordon run $CORDON_TEST_RUN_FLAGS sh -c "
+                               "'stty size; trap \"exit 5\" INT; echo ready; sleep 100 & wait'",
+                               "/dev/null");
+    await_output(child, "ready");
+    cr_assert_eq(write(child.input, "\x03", 1), 1);
+    struct result result = finish(child);
+    assert_status(result, 5);
+    assert_contains(result.out, "11 77");
+}

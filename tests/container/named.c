@@ -1,0 +1,41 @@
+/* A named sandbox in a container. */
+#include "tests/support/harness.h"
+
+static void end_lab(void)
+{
+    (void)cordon("destroy", "lab", "--force");
+    harness_teardown();
+}
+
+TestSuite(named, .init = harness_setup, .fini = end_lab, .timeout = 300);
+
+Test(named, files_and_home_survive_a_stop)
+{
+    write_file("local", "one\n");
+    assert_ok(shell("cordon start lab $CORDON_TEST_RUN_FLAGS; cordon put lab local f; "
+                    "cordon exec lab sh -c 'cp f ~/g'; echo two | cordon put lab - f"));
+    assert_prints(cordon("exec", "lab", "cat", "f"), "two\n");
+    assert_ok(shell("cordon stop lab; cordon start lab"));
+    assert_prints(cordon("exec", "lab", "sh", "-c", "cat ~/g f"), "one\ntwo\n");
+}
+
+Test(named, a_timeout_kills_the_family_and_spares_what_ran_before)
+{
+    assert_ok(shell("cordon start lab $CORDON_TEST_RUN_FLAGS; "
+                    "cordon exec lab sh -c 'sleep 777 >/dev/null 2>&1 &'"));
+    assert_status(cordon("exec", "lab", "--timeout", "1", "sh", "-c",
+                         "(setsid sleep 888 >/dev/null 2>&1 &); sleep 888"),
+                  124);
+    struct result left = cordon("exec", "lab", "ps");
+    assert_contains(left.out, "sleep 777");
+    assert_lacks(left.out, "sleep 888");
+}
+
+Test(named, a_service_is_published)
+{
+    assert_ok(shell("cordon start lab $CORDON_TEST_RUN_FLAGS --publish 8080 -- httpd -f -p 8080; "
+                    "echo hello | cordon put lab - page"));
+    const char *fetch =
+        "curl -fs 127.0.0.1:$(cordon ps --json | grep -oP '\"host\": \\K\\d+')/page";
+    assert_eventually(contains(shell(fetch).out, "hello"));
+}

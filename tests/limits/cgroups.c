@@ -1,0 +1,57 @@
+/* Limits that need cgroup v2, in a virtual machine, so that this one's cgroups stay as they are. */
+#include "tests/support/harness.h"
+
+#include <string.h>
+#include <unistd.h>
+
+SUITE(cgroups);
+
+static const char *in_machine(const char *script)
+{
+    struct child machine = start(source_path("tests/limits/boot"));
+    cr_assert_eq(write(machine.input, script, strlen(script)), (ssize_t)strlen(script));
+    struct result result = finish(machine);
+    assert_ok(result);
+    return result.out;
+}
+
+Test(cgroups, the_jail_is_held_to_its_limits)
+{
+    const char *out = in_machine(
+        "eat() { cordon run --memory 40M dd if=/dev/zero of=/dev/null bs=$1 count=1 status=none; "
+        "}\n"
+        "eat 10M; echo \"fits: $?\"; eat 80M; echo \"over: $?\"\n"
+        "cordon run --cpus 0.1 sh -c 'touch busy; while [ ! -e done ]; do :; done' &\n"
+        "until grep -qs 'nr_throttled [1-9]' /sys/fs/cgroup/user/cordon-*/cpu.stat; do sleep 0.2; "
+        "done\n"
+        "echo \"quota: $(cat /sys/fs/cgroup/user/cordon-*/cpu.max)\"; touch done; wait\n"
+        "cordon start lab; echo \"default: $(cat /sys/fs/cgroup/user/cordon-*/memory.max)\"\n"
+        "cordon stop lab; cordon start lab --memory 40M\n"
+        "cordon exec lab dd if=/dev/zero of=/dev/null bs=80M count=1; echo \"exec: $?\"\n"
+        "cordon exec lab true; echo \"after: $?\"; cordon stop lab\n"
+        "echo \"left: $(ls /sys/fs/cgroup/user | grep -c cordon)\"\n");
+    for (const char *const *line =
+             ARGV("fits: 0\n", "over: 137\n", "memory", "quota: 10000 100000\n",
+                  "default: 2147483648\n", "exec: 137\n", "after: 0\n", "left: 0\n");
+         *line; line++)
+        assert_contains(out, *line);
+}
+
+Test(cgroups, podman_with_crun_is_held_to_its_limits_and_the_rules)
+{
+    const char *out =
+        in_machine("mkdir -p ../image/bin ~/.config/containers; cp /bin/busybox ../image/bin/sh\n"
+                   "echo secret >.env; printf '[storage]\\ndriver=\"vfs\"\\n' "
+                   ">~/.config/containers/storage.conf\n"
+                   "printf '[engine]\\ncgroup_manager=\"cgroupfs\"\\nevents_logger=\"file\"\\n' "
+                   ">~/.config/containers/containers.conf\n"
+                   "tar -C ../image -c . | podman import -q - localhost/sh\n"
+                   "cordon run --engine podman --runtime crun --image localhost/sh --memory 40M "
+                   "--pids 9 /bin/sh -c '"
+                   "cat .env; ln -s /etc/x l; echo made >f; cat /sys/fs/cgroup/pids.max; "
+                   "exec dd if=/dev/zero of=/dev/null bs=80M count=1'; echo \"over: $?\"; cat f\n");
+    for (const char *const *line =
+             ARGV("'.env': Permission denied", "escaping link", "\n9\n", "over: 137\nmade\n");
+         *line; line++)
+        assert_contains(out, *line);
+}

@@ -1,0 +1,1 @@
+executable('test-limits', files('cgroups.c', 'plain.c'), dependencies: test_dep)
