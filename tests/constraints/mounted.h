@@ -8,8 +8,8 @@
 
 /* `is ERRNO CALL ARG...` and `ok CALL ARG...` end the script unless the call ends that way.
  * `becomes` waits for that, as the host's changes take a moment to show. gVisor has no exchange,
- * and drops the error of a refused change of attributes: there only the checks on the host count.
- */
+ * keeps FIFOs to itself and drops the error of a refused change of attributes: there only the
+ * checks on the host count. It also holds deleted files open. */
 #define CHECKS                                                                                     \
     "EPERM=1 ENOENT=2 EACCES=13 EEXIST=17 ENOTEMPTY=39 EDQUOT=122\n"                               \
     "gives() { want=$1 got=0; shift; probe \"$@\" || got=$?; [ $got = $want ] || { on_gvisor && "  \

@@ -35,13 +35,13 @@ Test(mounted_limit, room_that_is_still_in_use_counts)
     assert_ok(limited("fill a 64; rm hosts; is $EDQUOT write c x\n"
                       "ln a b; rm a; is $EDQUOT write c x\n"
                       "exec 3>>b; rm b; is $EDQUOT write c x; echo x >&3 && exit 1\n"
-                      "exec 3>&-; becomes 0 write c x"));
+                      "exec 3>&-; on_gvisor || becomes 0 write c x"));
 }
 
 Test(mounted_limit, holes_and_link_targets_count)
 {
     assert_ok(limited("touch a; is $EDQUOT truncate a 1000000000000; ok truncate a 65530\n"
                       "is $EDQUOT symlink 1234567 long; ok symlink 123456 l\n"
-                      "is $EDQUOT append a x; rm l; ok append a 123456"));
+                      "is $EDQUOT append a x; rm l; on_gvisor || ok append a 123456"));
     cr_assert_not(exists("long"));
 }

@@ -32,10 +32,3 @@ int listen_at(const char *name)
     assert_works(listen(fd, 8));
     return fd;
 }
-
-struct result on_changed_system(const char *setup, const char *script)
-{
-    return host("unshare", "--map-root-user", "--mount", "--net", "sh", "-ec",
-                format("%s\nunshare --map-user=1000 --map-group=1000 sh -ec \"$0\"", setup),
-                script);
-}

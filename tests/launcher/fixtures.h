@@ -9,10 +9,6 @@ void prepend_path(const char *directory);
 /* A listening unix socket, open until the test ends. A leading @ makes the name abstract. */
 int listen_at(const char *name);
 
-/* Runs `setup` as the root of new user, mount and network namespaces, then `script` there as an
- * ordinary user. So a test can rearrange the system that cordon sees. */
-struct result on_changed_system(const char *setup, const char *script);
-
 /* `cordon run FLAGS...` ends with 125, names the cause, and starts no command. */
 #define assert_no_launch(cause, ...)                                                               \
     do {                                                                                           \

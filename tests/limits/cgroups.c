@@ -39,17 +39,17 @@ Test(cgroups, the_jail_is_held_to_its_limits)
 
 Test(cgroups, podman_with_crun_is_held_to_its_limits_and_the_rules)
 {
-    const char *out =
-        in_machine("mkdir -p ../image/bin ~/.config/containers; cp /bin/busybox ../image/bin/sh\n"
-                   "echo secret >.env; printf '[storage]\\ndriver=\"vfs\"\\n' "
-                   ">~/.config/containers/storage.conf\n"
-                   "printf '[engine]\\ncgroup_manager=\"cgroupfs\"\\nevents_logger=\"file\"\\n' "
-                   ">~/.config/containers/containers.conf\n"
-                   "tar -C ../image -c . | podman import -q - localhost/sh\n"
-                   "cordon run --engine podman --runtime crun --image localhost/sh --memory 40M "
-                   "--pids 9 /bin/sh -c '"
-                   "cat .env; ln -s /etc/x l; echo made >f; cat /sys/fs/cgroup/pids.max; "
-                   "exec dd if=/dev/zero of=/dev/null bs=80M count=1'; echo \"over: $?\"; cat f\n");
+    const char *out = in_machine(
+        "mkdir -p ../image/bin ~/.config/containers; cp /bin/busybox ../image/bin/sh\n"
+        "echo secret >.env; printf '[storage]\\ndriver=\"vfs\"\\n' "
+        ">~/.config/containers/storage.conf\n"
+        "printf '[engine]\\ncgroup_manager=\"cgroupfs\"\\nevents_logger=\"file\"\\n' "
+        ">~/.config/containers/containers.conf\n"
+        "tar -C ../image -c . | podman import -q - localhost/sh\n"
+        "cordon run --engine podman --runtime crun --pull never --image localhost/sh --memory 40M "
+        "--pids 9 /bin/sh -c '"
+        "cat .env; ln -s /etc/x l; echo made >f; cat /sys/fs/cgroup/pids.max; "
+        "exec dd if=/dev/zero of=/dev/null bs=80M count=1'; echo \"over: $?\"; cat f\n");
     for (const char *const *line =
              ARGV("'.env': Permission denied", "escaping link", "\n9\n", "over: 137\nmade\n");
          *line; line++)

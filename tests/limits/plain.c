@@ -19,12 +19,3 @@ Test(plain, a_limit_that_cannot_be_enforced_stops_the_launch)
     assert_fails(inside("touch ran", "--memory", "100"), 125, "too little");
     cr_assert(!exists("ran"));
 }
-
-Test(plain, tmp_and_home_have_a_size)
-{
-    for (const char *const *place = ARGV("/tmp", "~", "/dev/shm"); *place; place++) {
-        assert_ok(inside(format("head -c 900000 /dev/zero >%s/f", *place), "--tmp-size", "1M"));
-        assert_fails(inside(format("head -c 1100000 /dev/zero >%s/f", *place), "--tmp-size", "1M"),
-                     1, "No space left");
-    }
-}

@@ -125,6 +125,13 @@ struct child start_inside_argv(const char *const *script_then_flags)
     return start_argv((const char *const *)argv.items);
 }
 
+struct child start_on_changed_system(const char *setup, const char *script)
+{
+    return start("unshare", "--map-root-user", "--mount", "--net", "sh", "-ec",
+                 format("%s\nexec unshare --map-user=1000 --map-group=1000 sh -ec \"$0\"", setup),
+                 script);
+}
+
 const char *mount_argv(const char *const *flags)
 {
     const char *directory = scratch("mount.%zu", mounted.count);

@@ -83,6 +83,11 @@ struct child start_inside_argv(const char *const *script_then_flags);
 const char *mount_argv(const char *const *flags);
 #define mount_with(...) mount_argv(ARGV(__VA_ARGS__))
 
+/* Runs `setup` as the root of new user, mount and network namespaces, then `script` there as an
+ * ordinary user. So a test can rearrange the system that cordon sees. */
+struct child start_on_changed_system(const char *setup, const char *script);
+#define on_changed_system(...) finish(start_on_changed_system(__VA_ARGS__))
+
 /* Makes missing parents. */
 void write_file(const char *path, const char *text);
 const char *read_file(const char *path);

@@ -1,0 +1,84 @@
+/* Nothing hangs, nothing is left, and nothing acknowledged is lost. */
+#include "tests/support/harness.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+SUITE(faults);
+
+static long last_number(const char *path)
+{
+    return strtol(host("tail", "-n1", path).out, NULL, 10);
+}
+
+/* Returns false once there is no process at that place in the family. */
+static bool kill_one_while_writing(size_t place)
+{
+    const char *out = scratch("delivered.%zu", place);
+    write_file("log", "");
+    struct child child =
+        start_inside("i=0; while :; do i=$((i + 1)); echo $i >>log; echo $i >>/cordon/outputs/log; "
+                     "echo $i; done",
+                     "--outputs", out, "--bundle", "b=../docs", "--allow-host", "example.invalid");
+    await_output(child, "\n20\n");
+    struct family family = family_of(child.pid);
+    bool found = place < family.count;
+    assert_works(kill(found ? family.pids[place] : child.pid, found ? SIGKILL : SIGTERM));
+    struct result result = finish(child);
+    cr_assert(result.status == 125 || result.status == 128 + (found ? SIGKILL : SIGTERM),
+              "process %zu: %d\n%s", place, result.status, result.err);
+    await_end_of(&family);
+    assert_ok(cordon("recover"));
+    assert_ok(cordon("verify", out));
+    cr_assert_geq(last_number("log"), last_number(child.out_path));
+    cr_assert_geq(last_number(format("%s/log", out)), last_number(child.out_path));
+    return found;
+}
+
+Test(faults, each_process_is_killed_in_turn)
+{
+    write_file(scratch("docs/a"), "");
+    size_t place = 0;
+    for (unsigned round = 0; round < rounds(1, 20); round++)
+        for (place = 0; kill_one_while_writing(place);)
+            place++;
+    cr_assert_geq(place, 7);
+    assert_lacks(read_file("/proc/self/mounts"), scratch("work"));
+}
+
+Test(faults, the_workspace_is_deleted_while_it_is_mounted)
+{
+    write_file("w/d/f", "x");
+    struct child child = start_inside(
+        "cat d/f; read -r _; while [ -e d/f ]; do sleep 0.01; done; probe create new", "-C", "w");
+    await_output(child, "x");
+    assert_ok(shell("rm -r w; mkdir w"));
+    proceed(child);
+    assert_status(finish(child), ENOENT);
+    assert_prints(host("ls", "-A", "w"), "");
+}
+
+Test(faults, many_files_need_few_descriptors)
+{
+    assert_prints(shell("ulimit -n 256; cordon run sh -ec 'seq 3000 | xargs touch; "
+                        "for f in *; do echo $f >$f; done; cat * | wc -l; rm *'"),
+                  "3000\n");
+}
+
+Test(faults, running_out_of_descriptors_fails_only_what_needs_one)
+{
+    write_file("hold.py", "import os\n"
+                          "held = []\n"
+                          "try:\n"
+                          "    for i in range(240):\n"
+                          "        held.append(open('t', 'w+'))\n"
+                          "        os.unlink('t')\n"
+                          "except OSError as error:\n"
+                          "    print(error.errno)\n"
+                          "held[0].write('first')\n"
+                          "held[0].seek(0)\n"
+                          "open('after', 'w').write(held[0].read())\n");
+    struct result result = shell("ulimit -n 256; cordon run /usr/bin/python3 hold.py");
+    assert_ok(result);
+    assert_file("after", "first");
+}

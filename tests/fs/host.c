@@ -1,0 +1,99 @@
+/* What the host changes shows inside, whether or not inotify can tell. */
+#include "tests/support/harness.h"
+
+#include <signal.h>
+
+SUITE(host);
+
+#define SHOW "(find . ! -type d | sort | xargs -r grep -s '' || true; stat -c %a mode; ls)"
+#define FOLLOW                                                                                     \
+    "cordon run -q sh -c \"" SHOW " >/dev/null; cat new d/new 2>/dev/null; echo ready; "           \
+    "while read -r _; do " SHOW " 2>&1 | md5sum; done\""
+
+static void make_tree(void)
+{
+    assert_ok(
+        shell("mkdir -p d/e; for f in same grown swapped gone mode d/e/f; do echo 1 >$f; done"));
+}
+
+static void change_tree(void)
+{
+    assert_ok(shell("touch -r same ../stamp; echo 2 | dd of=same conv=notrunc status=none; "
+                    "touch -r ../stamp same; echo 2 >>grown; echo 2 >t; mv t swapped; rm gone; "
+                    "chmod 600 mode; echo 2 >new; mv d moved; mkdir d; echo 3 >d/new"));
+}
+
+static bool shows(struct child child, const char *digest)
+{
+    proceed(child);
+    return contains(read_file(child.out_path), digest);
+}
+
+static void assert_follows(struct child child)
+{
+    const char *digest = shell(SHOW " | md5sum").out;
+    assert_eventually(shows(child, digest));
+    assert_ok(finish(child));
+}
+
+static void check_under(const char *setup)
+{
+    make_tree();
+    struct child child = start_on_changed_system(setup, "exec " FOLLOW);
+    await_output(child, "ready");
+    change_tree();
+    assert_follows(child);
+}
+
+Test(host, every_kind_of_edit_shows)
+{
+    check_under("");
+}
+
+Test(host, also_past_the_watch_limit)
+{
+    check_under("echo 1 >/proc/sys/user/max_inotify_watches");
+}
+
+Test(host, also_with_no_inotify_at_all)
+{
+    check_under("echo 0 >/proc/sys/user/max_inotify_instances");
+}
+
+Test(host, also_after_the_queue_overflows)
+{
+    make_tree();
+    struct child child = start("sh", "-c", "exec " FOLLOW);
+    await_output(child, "ready");
+    pid_t server = server_of(child.pid);
+    assert_works(kill(server, SIGSTOP));
+    assert_ok(shell("seq $(cat /proc/sys/fs/inotify/max_queued_events) | sed 's/.*/mode same/' | "
+                    "xargs touch"));
+    change_tree();
+    assert_works(kill(server, SIGCONT));
+    assert_follows(child);
+}
+
+Test(host, the_walk_after_launch_puts_back_nothing_that_has_changed)
+{
+    make_tree();
+    assert_ok(shell("seq -f d/%g 1500 | xargs -n 500 sh -c 'for f; do echo 0 >$f; done' -"));
+    struct child child = start("sh", "-c", "exec " FOLLOW);
+    assert_ok(
+        shell("for round in 1 2 3 4 5 6; do for f in d/[0-9]*; do echo $round >$f; done; done"));
+    assert_follows(child);
+}
+
+Test(host, a_file_replaced_under_a_descriptor_never_gives_the_new_bytes)
+{
+    write_file("f", "old");
+    struct child child =
+        start_inside("exec 3<f; echo ready; until [ -e next ]; do sleep 0.01; done; "
+                     "cat <&3 || true; echo; cat f");
+    await_output(child, "ready");
+    assert_ok(shell("printf new >t; mv t f; touch next"));
+    struct result result = finish(child);
+    assert_ok(result);
+    assert_contains(result.out, "\nnew");
+    assert_lacks(result.out, "ready\nnew");
+}
