@@ -204,6 +204,16 @@ uint64_t net_last_traffic_ms(const struct network *network)
     return network && network->relay ? relay_last_traffic_ms(network->relay) : 0;
 }
 
+int net_lifeline(const struct network *network)
+{
+    return network && network->relay ? relay_lifeline(network->relay) : -1;
+}
+
+int net_check_end(struct network *network, struct error *error)
+{
+    return network && network->relay ? relay_check_end(network->relay, error) : 0;
+}
+
 void net_free(struct network *network)
 {
     if (!network)

@@ -31,6 +31,10 @@ size_t net_published_ports(const struct network *network, const struct published
 /* The clock_ms() of the latest traffic on a published port; 0 if there was none. */
 uint64_t net_last_traffic_ms(const struct network *network);
 
+/* As relay_lifeline() and relay_check_end(). */
+int net_lifeline(const struct network *network);
+int net_check_end(struct network *network, struct error *error);
+
 /* After the sandbox has ended: lets the relay pass on what it holds, reaps it, and frees. */
 void net_free(struct network *network);
 

@@ -236,13 +236,14 @@ static bool take_signal(struct supervisor *supervisor, struct supervisor_event *
 static int poll_once(struct supervisor *supervisor, struct pollfd *extra, size_t extra_count,
                      uint64_t deadline_ms, struct supervisor_event *event)
 {
-    enum { DONE, SIGNALS, EXITS };
+    enum { DONE, SIGNALS, RELAY, EXITS };
     size_t own = EXITS + 2 * supervisor->prepared;
     AUTO_FREE struct pollfd *fds = calloc(own + extra_count, sizeof(*fds));
     if (!fds)
         return -ENOMEM;
     fds[DONE] = (struct pollfd){supervisor->sandbox->done, POLLIN, 0};
     fds[SIGNALS] = (struct pollfd){supervisor->signals, POLLIN, 0};
+    fds[RELAY] = (struct pollfd){net_lifeline(supervisor->plan->network), POLLHUP, 0};
     for (size_t i = 0; i < supervisor->prepared; i++) {
         fds[EXITS + 2 * i] = (struct pollfd){supervisor->servers[i].exited, POLLIN, 0};
         fds[EXITS + 2 * i + 1] = (struct pollfd){supervisor->servers[i].control, POLLHUP, 0};
@@ -257,6 +258,9 @@ static int poll_once(struct supervisor *supervisor, struct pollfd *extra, size_t
         extra[i].revents = fds[own + i].revents;
         ready |= extra[i].revents != 0;
     }
+    struct error error;
+    if (fds[RELAY].revents && net_check_end(supervisor->plan->network, &error) < 0)
+        note_failure(supervisor, &error);
     supervisor->outcome.known |= fds[DONE].revents != 0;
     if (servers_have_ended(supervisor, fds + EXITS) || fds[DONE].revents ||
         advance_timeout(supervisor))

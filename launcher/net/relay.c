@@ -153,6 +153,22 @@ uint64_t relay_last_traffic_ms(const struct relay *relay)
     return atomic_load_explicit(relay->last_traffic_ms, memory_order_relaxed);
 }
 
+int relay_lifeline(const struct relay *relay)
+{
+    return relay->control;
+}
+
+int relay_check_end(struct relay *relay, struct error *error)
+{
+    int status = 0;
+    close_fd(&relay->control);
+    pid_t ended = TEMP_FAILURE_RETRY(waitpid(relay->pid, &status, 0));
+    relay->pid = 0;
+    return ended < 0 || status != 0
+               ? error_coded(error, -EIO, "server_died", "the network relay died")
+               : 0;
+}
+
 void relay_stop(struct relay *relay)
 {
     if (relay->control >= 0)

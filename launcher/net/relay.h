@@ -36,5 +36,9 @@ int relay_start(const struct relay_settings *settings, int factory, int audit, s
                 struct error *error);
 /* The clock_ms() of the latest traffic on a published port, or 0. */
 uint64_t relay_last_traffic_ms(const struct relay *relay);
+/* Hangs up when the relay ends; -1 after relay_check_end(). */
+int relay_lifeline(const struct relay *relay);
+/* Call after that hang-up. Fails unless the relay ended of its own accord. */
+int relay_check_end(struct relay *relay, struct error *error);
 /* Lets it pass on what the sandbox sent last, reaps it, and frees. */
 void relay_stop(struct relay *relay);

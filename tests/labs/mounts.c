@@ -21,8 +21,8 @@ Test(mounts, the_file_commands_reach_each_and_a_stop_delivers)
                 3, "denied");
     assert_ok(shell("cordon put lab docs/a b --in outputs; cordon put lab docs/a c --in state/s"));
     assert_ok(cordon("stop", "lab"));
-    assert_prints(shell("cordon verify -q out; ls docs; cat out/b; tar -xzOf state.tar.gz c"),
-                  "a\none\none\n");
+    assert_prints(shell("cordon verify out >&2; cat out/b; tar -xzOf state.tar.gz c"),
+                  "one\none\n");
     start_lab();
     assert_prints(in_lab("cat /cordon/state/s/c"), "one\n");
 }

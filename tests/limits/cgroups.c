@@ -6,9 +6,9 @@
 
 SUITE(cgroups);
 
-static const char *in_machine(const char *script)
+static const char *in_machine(const char *flag, const char *script)
 {
-    struct child machine = start(source_path("tests/limits/boot"));
+    struct child machine = start(source_path("tests/limits/boot"), flag);
     cr_assert_eq(write(machine.input, script, strlen(script)), (ssize_t)strlen(script));
     struct result result = finish(machine);
     assert_ok(result);
@@ -18,6 +18,7 @@ static const char *in_machine(const char *script)
 Test(cgroups, the_jail_is_held_to_its_limits)
 {
     const char *out = in_machine(
+        NULL,
         "eat() { cordon run --memory 40M dd if=/dev/zero of=/dev/null bs=$1 count=1 status=none; "
         "}\n"
         "eat 10M; echo \"fits: $?\"; eat 80M; echo \"over: $?\"\n"
@@ -37,21 +38,21 @@ Test(cgroups, the_jail_is_held_to_its_limits)
         assert_contains(out, *line);
 }
 
-Test(cgroups, podman_with_crun_is_held_to_its_limits_and_the_rules)
+/* Rootless podman gets cgroups only from systemd, which this machine lacks. */
+Test(cgroups, roots_podman_with_crun_is_held_to_its_limits_and_the_rules)
 {
     const char *out = in_machine(
-        "mkdir -p ../image/bin ~/.config/containers; cp /bin/busybox ../image/bin/sh\n"
-        "echo secret >.env; printf '[storage]\\ndriver=\"vfs\"\\n' "
-        ">~/.config/containers/storage.conf\n"
-        "printf '[engine]\\ncgroup_manager=\"cgroupfs\"\\nevents_logger=\"file\"\\n' "
-        ">~/.config/containers/containers.conf\n"
-        "tar -C ../image -c . | podman import -q - localhost/sh\n"
+        "--root",
+        "export STORAGE_DRIVER=vfs CONTAINERS_CONF=~/conf; mkdir -p ../image/bin\n"
+        "printf '[engine]\\ncgroup_manager=\"cgroupfs\"\\nevents_logger=\"file\"\\n' >~/conf\n"
+        "cp /bin/busybox ../image/bin/sh; tar -C ../image -c . | podman import -q - localhost/sh\n"
+        "echo secret >.env\n"
         "cordon run --engine podman --runtime crun --pull never --image localhost/sh --memory 40M "
         "--pids 9 /bin/sh -c '"
-        "cat .env; ln -s /etc/x l; echo made >f; cat /sys/fs/cgroup/pids.max; "
+        "cat .env; ln -s /etc/x l; id -u >f; cat /sys/fs/cgroup/pids.max; "
         "exec dd if=/dev/zero of=/dev/null bs=80M count=1'; echo \"over: $?\"; cat f\n");
-    for (const char *const *line =
-             ARGV("'.env': Permission denied", "escaping link", "\n9\n", "over: 137\nmade\n");
+    for (const char *const *line = ARGV("'.env': Permission denied", "escaping link", "\n9\n",
+                                        "too much memory", "over: 137\n65532\n");
          *line; line++)
         assert_contains(out, *line);
 }
