@@ -1,0 +1,81 @@
+"""A large read and many small uploads, on MinIO: as it is, and with 30 ms of latency."""
+import itertools
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+import contenders
+import servers
+from measure import Bench, call, expect, timed
+
+SIZE = 1 << 30
+READ = "dd if=large of=/dev/null bs=1M 2>&1 | tail -n 1 | cut -d ' ' -f 1"
+SMALL_FILES = 2000
+PREFIXES = itertools.count()
+
+
+def use(port: int) -> None:
+    url = f"http://127.0.0.1:{port}"
+    os.environ.update(AWS_ENDPOINT_URL=url, AWS_ACCESS_KEY_ID=servers.ACCESS_KEY,
+                      AWS_SECRET_ACCESS_KEY=servers.SECRET_KEY, AWS_EC2_METADATA_DISABLED="true",
+                      RCLONE_CONFIG="/dev/null", RCLONE_S3_PROVIDER="Minio", RCLONE_S3_ENDPOINT=url,
+                      RCLONE_S3_ACCESS_KEY_ID=servers.ACCESS_KEY,
+                      RCLONE_S3_SECRET_ACCESS_KEY=servers.SECRET_KEY)
+
+
+def large_read(bench: Bench, work: Path, title: str) -> None:
+    peaks = []
+
+    def read(shell: contenders.Shell, directory: str = ".") -> float:
+        seconds, printed = shell.run(f"cd {directory}; {READ}")
+        expect("bytes read", int(printed), SIZE)
+        return seconds
+
+    def with_cordon() -> float:
+        with contenders.cordon("--s3", "m=s3://bucket/read")(work) as shell:
+            seconds = read(shell, "/cordon/s3/m")
+        peaks.extend(re.findall(r"s3/m: .* peak (\d+) KiB", shell.messages))
+        return seconds
+
+    def with_peer(*argv: str) -> float:
+        with contenders.mounted(*argv) as point, contenders.native(point) as shell:
+            return read(shell)
+
+    field = {"rclone mount": partial(with_peer, "rclone", "mount", "--daemon", ":s3:bucket/read"),
+             "cordon": partial(with_cordon)}
+    if not bench.alone:
+        field["s3fs"] = partial(with_peer, "s3fs", "-o", "use_path_request_style,compat_dir,url="
+                                + os.environ["AWS_ENDPOINT_URL"], "bucket:/read")
+    bench.compare(f"1 GiB read{title}", bench.in_turn(field), "rclone mount")
+    bench.figure("    cordon's server, at most", max(map(int, peaks)) / 1024, "MiB")
+
+
+def small_uploads(bench: Bench, source: Path, title: str) -> None:
+    def upload(*argv: str) -> float:
+        prefix = f"bucket/up{next(PREFIXES)}/"
+        seconds = timed(*argv[:-1], source, argv[-1] + prefix)
+        expect("objects", len(call("rclone", "lsf", f":s3:{prefix}").split()), SMALL_FILES)
+        return seconds
+
+    field = {"rclone copy": partial(upload, "rclone", "copy", ":s3:"),
+             "cordon": partial(upload, "cordon", "sync", "s3://")}
+    bench.compare(f"{SMALL_FILES:,} uploads of 4 KiB{title}",
+                  bench.in_turn(field, 1 if title else 0), "rclone copy")
+
+
+def run(bench: Bench, directory: Path) -> None:
+    work, small = directory / "work", directory / "small"
+    work.mkdir()
+    small.mkdir()
+    for number in range(SMALL_FILES):
+        (small / str(number)).write_bytes(os.urandom(4096))
+    with open(work / "large", "wb") as large:
+        large.writelines([os.urandom(1 << 20)] * (SIZE >> 20))
+    with servers.minio(directory / "minio") as near, servers.delayed(near, 0.03) as far:
+        use(near)
+        call("rclone", "move", work, ":s3:bucket/read")
+        for port, title in ((near, ""), (far, ", 30 ms away")):
+            use(port)
+            large_read(bench, work, title)
+            small_uploads(bench, small, title)
