@@ -7,7 +7,6 @@ project(
 )
 
 cc = meson.get_compiler('c')
-fs = import('fs')
 root = include_directories('.')
 helper_dir = get_option('libexecdir') / 'cordon'
 

@@ -205,13 +205,6 @@ static ssize_t directory_read(struct store *store, struct store_file *file, void
     return fd < 0 ? fd : io_pread_full(fd, bytes, size, offset);
 }
 
-static int directory_descriptor(struct store *store, struct store_file *file, off_t *offset)
-{
-    (void)store;
-    *offset = 0;
-    return file_of(file)->held ? -EBADF : file_of(file)->fd;
-}
-
 static int directory_create(struct store *store, const struct path *path, mode_t mode,
                             struct store_file **out)
 {
@@ -336,8 +329,7 @@ static int directory_sync(struct store *store, const struct path *path, struct s
 #define READING_OPS                                                                                \
     .free = directory_free, .stat = directory_stat, .list = directory_list,                        \
     .read_link = directory_read_link, .statfs = directory_statfs, .open = directory_open,          \
-    .close = directory_close, .stat_file = directory_stat_file, .read = directory_read,            \
-    .descriptor = directory_descriptor
+    .close = directory_close, .stat_file = directory_stat_file, .read = directory_read
 
 static const struct store_ops read_only_ops = {READING_OPS};
 

@@ -63,8 +63,6 @@ struct store_ops {
     /* Short only at the end of the file. */
     ssize_t (*read)(struct store *store, struct store_file *file, void *bytes, size_t size,
                     off_t offset);
-    /* Optional: a descriptor, borrowed from `file`, that holds its bytes from *offset on. */
-    int (*descriptor)(struct store *store, struct store_file *file, off_t *offset);
 
     /* A new regular file, open for reading and writing; -EEXIST if the name is taken. */
     int (*create)(struct store *store, const struct path *path, mode_t mode,

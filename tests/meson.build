@@ -2,10 +2,8 @@
 subdir('support')
 
 foreach area : [
-  'base', 'constraints', 'fs', 'git', 'launcher', 'root', 'cli', 'bundles', 's3', 's3mount', 'labs', 'net',
-  'container', 'limits', 'model', 'faults', 'install', 'fuzz',
+  'base', 'constraints', 'fs', 'git', 'launcher', 'root', 'cli', 'bundles', 's3', 'labs', 'net',
+  'container', 'limits', 'model', 'fuzz',
 ]
-  if fs.exists(area / 'meson.build')
-    subdir(area)
-  endif
+  subdir(area)
 endforeach

@@ -34,8 +34,11 @@ static _Noreturn void serve(struct mount *mount, const struct server_settings *s
                             int messages)
 {
     struct error error;
-    if (detach(messages, &error) == 0 && mount->kind->serve(mount, settings, &error) >= 0)
+    if (detach(messages, &error) == 0 && mount->kind->serve(mount, settings, &error) >= 0) {
+        /* Whoever reads that pipe to its end would wait while the kernel takes inotify down. */
+        close(STDERR_FILENO);
         _exit(0);
+    }
     log_error("%s: %s", mount->name, error.message);
     _exit(EXIT_CORDON_FAILED);
 }

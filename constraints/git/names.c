@@ -40,6 +40,9 @@ static const char *const OWN_ENTRIES[] = {
 
 enum git_name git_name_of(const char *name, size_t length)
 {
+    /* Asked of every name of every write, and most end here. */
+    if (length == 0 || (!(name[0] & 0x80) && !strchr(".chorw", fold_byte((unsigned char)name[0]))))
+        return GIT_NAME_ORDINARY;
     for (size_t i = GIT_NAME_ORDINARY + 1; i < COUNT_OF(NAMES); i++)
         if (fold_equal(name, length, NAMES[i]))
             return (enum git_name)i;

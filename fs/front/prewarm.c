@@ -14,14 +14,14 @@
 
 DEFINE_CLEANUP(DIR *, closedir)
 
+/* Reads in flight. The kernel holds back more than a few dozen. */
+enum { BATCH_FILES = 16 };
+
 struct walk {
     struct prewarm *prewarm;
     struct strings directories; /* breadth first, so that a bound cuts off what lies deepest */
     size_t entries, bytes;
 };
-
-typedef void entry_visitor(struct walk *walk, int directory, const struct path *path,
-                           const struct dirent *entry);
 
 static bool should_go_on(const struct walk *walk)
 {
@@ -29,7 +29,73 @@ static bool should_go_on(const struct walk *walk)
            walk->bytes < PREWARM_MAX_BYTES;
 }
 
-static void visit_directory(struct walk *walk, const char *text, entry_visitor *visit)
+static const struct dirent *next_entry(struct walk *walk, DIR *directory)
+{
+    walk->entries++;
+    return should_go_on(walk) ? readdir(directory) : NULL;
+}
+
+static void note_directories(struct walk *walk, DIR *directory, const struct path *path)
+{
+    for (const struct dirent *entry; (entry = next_entry(walk, directory));) {
+        struct path below;
+        if (entry->d_type != DT_DIR || walk->directories.count >= PREWARM_MAX_DIRECTORIES)
+            continue;
+        path_copy(&below, path);
+        if (path_push(&below, entry->d_name) == 0)
+            (void)strings_add(&walk->directories, below.text);
+    }
+}
+
+/* Returns a descriptor, or -1. The mount has no devices, and O_NONBLOCK covers a FIFO that has just
+ * taken the name. */
+static int start_loading(struct walk *walk, int directory, const struct dirent *entry)
+{
+    struct stat st;
+    if (entry->d_type != DT_REG ||
+        fstatat(directory, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) ||
+        !(st.st_mode & S_IRUSR) || st.st_size == 0 || st.st_size > PREWARM_MAX_FILE_BYTES)
+        return -1;
+    int fd = openat(directory, entry->d_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0 && posix_fadvise(fd, 0, st.st_size, POSIX_FADV_WILLNEED) == 0)
+        walk->bytes += (size_t)st.st_size + 4096;
+    return fd;
+}
+
+/* Returns how many files it loaded. */
+static size_t load_batch(struct walk *walk, DIR *directory)
+{
+    int files[BATCH_FILES];
+    size_t count = 0;
+    for (const struct dirent *entry; count < BATCH_FILES && (entry = next_entry(walk, directory));)
+        count += (files[count] = start_loading(walk, dirfd(directory), entry)) >= 0;
+    for (size_t i = 0; i < count; i++) {
+        char byte;
+        (void)!pread(files[i], &byte, 1, 0);
+        close(files[i]);
+    }
+    return count;
+}
+
+/* A read makes the kernel doubt the file's access time, and ask at the next stat. One new listing
+ * answers for all of them. */
+static void load_files(struct walk *walk, DIR *directory, const struct path *path)
+{
+    /* Loose objects are many, and seldom read. */
+    size_t loaded = strstr(path->text, ".git/objects") ? 0 : load_batch(walk, directory);
+    if (loaded == 0)
+        return;
+    while (loaded == BATCH_FILES)
+        loaded = load_batch(walk, directory);
+    (void)posix_fadvise(dirfd(directory), 0, 0, POSIX_FADV_DONTNEED);
+    rewinddir(directory);
+    while (!walk->prewarm->stopping && readdir(directory))
+        continue;
+}
+
+typedef void directory_visitor(struct walk *walk, DIR *directory, const struct path *path);
+
+static void visit_directory(struct walk *walk, const char *text, directory_visitor *visit)
 {
     struct path path = {.length = strlen(text)};
     memcpy(path.text, text, path.length + 1);
@@ -38,52 +104,16 @@ static void visit_directory(struct walk *walk, const char *text, entry_visitor *
     if (!directory)
         return;
     take_fd(&fd);
-    for (const struct dirent *entry; should_go_on(walk) && (entry = readdir(directory));) {
-        walk->entries++;
-        visit(walk, dirfd(directory), &path, entry);
-    }
+    visit(walk, directory, &path);
     struct stat st;
-    (void)fstat(dirfd(directory), &st); /* reading made the kernel doubt the access time */
+    (void)fstat(dirfd(directory), &st); /* the directory's own access time */
 }
 
-static void note_directory(struct walk *walk, int directory, const struct path *path,
-                           const struct dirent *entry)
-{
-    (void)directory;
-    struct path below;
-    if (entry->d_type != DT_DIR || walk->directories.count >= PREWARM_MAX_DIRECTORIES)
-        return;
-    path_copy(&below, path);
-    if (path_push(&below, entry->d_name) == 0)
-        (void)strings_add(&walk->directories, below.text);
-}
-
-/* The mount has no devices, and O_NONBLOCK covers a FIFO that has just taken the name. */
-static void load_file(struct walk *walk, int directory, const struct path *path,
-                      const struct dirent *entry)
-{
-    (void)path;
-    struct stat st;
-    if (entry->d_type != DT_REG ||
-        fstatat(directory, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) ||
-        !(st.st_mode & S_IRUSR) || st.st_size == 0 || st.st_size > PREWARM_MAX_FILE_BYTES)
-        return;
-    AUTO_CLOSE int fd =
-        openat(directory, entry->d_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    char bytes[PREWARM_MAX_FILE_BYTES];
-    if (fd >= 0 && pread(fd, bytes, (size_t)st.st_size, 0) > 0 && fstat(fd, &st) == 0)
-        walk->bytes += (size_t)st.st_size + 4096;
-}
-
-static void walk_directories(struct walk *walk, entry_visitor *visit)
+static void walk_directories(struct walk *walk, directory_visitor *visit)
 {
     walk->entries = 0;
-    for (size_t i = 0; i < walk->directories.count && should_go_on(walk); i++) {
-        const char *text = walk->directories.items[i];
-        /* Loose objects are many, and seldom read. */
-        if (visit != load_file || !strstr(text, ".git/objects"))
-            visit_directory(walk, text, visit);
-    }
+    for (size_t i = 0; i < walk->directories.count && should_go_on(walk); i++)
+        visit_directory(walk, walk->directories.items[i], visit);
 }
 
 /* With the connection among its descriptors, a request of this thread would keep a killed server
@@ -94,8 +124,8 @@ static void *walk_mount(void *context)
     if (unshare(CLONE_FILES) == 0 && io_close_others(&walk.prewarm->root, 1) == 0 &&
         setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MAX - 1) == 0 &&
         strings_add(&walk.directories, "") == 0) {
-        walk_directories(&walk, note_directory);
-        walk_directories(&walk, load_file);
+        walk_directories(&walk, note_directories);
+        walk_directories(&walk, load_files);
     }
     strings_clear(&walk.directories);
     return NULL;

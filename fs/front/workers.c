@@ -75,13 +75,14 @@ static int receive(struct workers *workers, void *buffer)
             return size;
         if (park(workers))
             continue;
-        uint64_t now = clock_ns();
-        spin_until = spin_until ? spin_until : now + SPIN_NS;
         struct pollfd events[] = {{fuse, POLLIN, 0}, {workers->ended, POLLIN, 0}};
-        if (now < spin_until)
-            sched_yield();
-        else if (poll(events, COUNT_OF(events), -1) < 0 && errno != EINTR)
+        if (!spin_until) {
+            sched_yield(); /* the caller may have been woken on this CPU */
+            spin_until = clock_ns() + SPIN_NS;
+        } else if (clock_ns() >= spin_until && poll(events, COUNT_OF(events), -1) < 0 &&
+                   errno != EINTR) {
             return -errno;
+        }
     }
     return -ENODEV;
 }
