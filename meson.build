@@ -7,6 +7,7 @@ project(
 )
 
 cc = meson.get_compiler('c')
+fs = import('fs')
 root = include_directories('.')
 helper_dir = get_option('libexecdir') / 'cordon'
 
