@@ -142,3 +142,16 @@ Test(manual, the_demo_ends_as_it_says)
 {
     assert_contains(output_of(host(source_path("scripts/demo-tour"))), "ended as it should");
 }
+
+Test(manual, each_test_and_page_that_the_docs_name_exists)
+{
+    assert_works(chdir(source_path("docs")));
+    assert_prints(shell("grep -ohP '`\\K[a-z_]+/[a-z_0-9]+(?=`)' security.md limits.md | "
+                        "sed 's|/|, |' | while read -r name; do "
+                        "grep -rqF --include='*.c' \"Test($name)\" ../tests || echo $name; done"),
+                  "");
+    assert_prints(shell("for page in *.md ../*.md; do "
+                        "grep -oP '\\]\\(\\K[^)#:]+(?=[)#])' $page | while read -r link; do "
+                        "test -e $(dirname $page)/$link || echo $page $link; done; done"),
+                  "");
+}

@@ -153,3 +153,11 @@ Test(named, more_includes_than_the_limit_stop_the_launch)
     assert_ok(shell("for i in $(seq 257); do echo \"[include]path=f$i\"; done >>.git/config"));
     assert_fails(inside("true"), 125, "over 256 files");
 }
+
+Test(named, more_named_paths_than_the_limit_shut_the_repository)
+{
+    assert_ok(shell("git init -q n; seq -f '[filter.f%g]clean=./a' 1024 >>n/.git/config"));
+    assert_ok(inside("probe create n/f"));
+    assert_ok(shell("echo '[filter.g]clean=./b' >>n/.git/config"));
+    assert_refused_after("probe create beside", "probe create n/g");
+}

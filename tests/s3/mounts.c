@@ -132,3 +132,10 @@ Test(mounts, under_cordon_mount_and_in_a_named_sandbox)
     cr_assert_str_eq(bucket_keys(), "out/b\nout/cordon-manifest.json\np/a\np/d/b\n");
     assert_object("out/b", "one");
 }
+
+Test(mounts, a_file_over_the_limit_is_refused)
+{
+    start_faulty();
+    assert_status(writing("touch a; probe truncate a $(((5 << 40) + 1))"), EFBIG);
+    assert_file(object_file("p%2Fa"), "");
+}
