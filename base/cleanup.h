@@ -1,6 +1,7 @@
 /* Scope-exit cleanup, and explicit hand-over of what a scope owns. */
 #pragma once
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@
         if (*pointer)                                                                              \
             (void)name(*pointer);                                                                  \
     }
+
+DEFINE_CLEANUP(DIR *, closedir)
 
 static inline void free_pointer(void *pointer)
 {

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 /* In the two loops below, a negative offset stands for the descriptor's own position. */
@@ -83,6 +84,12 @@ int io_write_setting(int directory, const char *path, const char *text)
 {
     AUTO_CLOSE int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);
     return fd < 0 ? -errno : io_write_all(fd, text, strlen(text));
+}
+
+int io_lock_directory(int parent, const char *name, int operation)
+{
+    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, operation)) < 0 ? -errno : take_fd(&fd);
 }
 
 int io_make_directories(const char *path, mode_t mode)

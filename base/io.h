@@ -18,6 +18,9 @@ int io_read_file(int directory, const char *path, size_t limit, char **out, size
 /* One write to a file that exists, as /proc and cgroups want. */
 int io_write_setting(int directory, const char *path, const char *text);
 
+/* Opens a directory, which is no link, and locks it as flock() does. Returns the descriptor. */
+int io_lock_directory(int parent, const char *name, int operation);
+
 /* mkdir -p */
 int io_make_directories(const char *path, mode_t mode);
 /* rm -rf at any depth, through unwritable directories too. Follows no link, and stops with -EXDEV

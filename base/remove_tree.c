@@ -13,8 +13,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 struct level {
     struct strings directories; /* still to be removed; the last is the one entered */
     ino_t inode;

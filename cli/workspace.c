@@ -64,14 +64,6 @@ static int finish_directory(struct mount *mount, const struct run_outcome *outco
     return result < 0 ? error_system(error, result, "cannot remove %s", mount->source) : 0;
 }
 
-static int lock_directory(int parent, const char *name)
-{
-    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
-        return -errno;
-    return take_fd(&fd);
-}
-
 /* A live run holds a lock on its directory. The others were left by runs that were killed. */
 static void remove_abandoned(int parent)
 {
@@ -79,7 +71,8 @@ static void remove_abandoned(int parent)
     int count = scandirat(parent, ".", &entries, NULL, NULL);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
-        AUTO_CLOSE int lock = name[0] == '.' ? -1 : lock_directory(parent, name);
+        AUTO_CLOSE int lock =
+            name[0] == '.' ? -1 : io_lock_directory(parent, name, LOCK_EX | LOCK_NB);
         if (lock >= 0 && io_remove_tree(parent, name) < 0)
             log_verbose("cannot remove the abandoned scratch workspace %s", name);
         free(entries[i]);
@@ -98,7 +91,9 @@ static int prepare_scratch(struct mount *mount, struct error *error)
         return error_system(error, -errno, "cannot lock the scratch workspaces");
     remove_abandoned(parent);
     const char *name = basename(mount->source);
-    AUTO_CLOSE int root = mkdirat(parent, name, 0755) < 0 ? -errno : lock_directory(parent, name);
+    AUTO_CLOSE int root = mkdirat(parent, name, 0755) < 0
+                              ? -errno
+                              : io_lock_directory(parent, name, LOCK_EX | LOCK_NB);
     if (root < 0 || flock(parent, LOCK_UN) < 0)
         return error_system(error, root < 0 ? root : -errno, "cannot make %s", mount->source);
     return keep_workspace(mount, &root, &parent, error);

@@ -16,8 +16,6 @@ struct directory_file {
     bool held; /* an O_PATH descriptor, opened anew for each use */
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static struct directory_file *file_of(struct store_file *file)
 {
     return (struct directory_file *)file;

@@ -52,7 +52,7 @@ static bool is_cancelled(const struct s3_request *request)
 /* Makes the next waiting request active, if one may start. Lowers *wake_ms to when another may. */
 static struct s3_request *admit(struct s3_client *client, uint64_t *wake_ms)
 {
-    HOLD(&client->lock);
+    LOCKED(&client->lock);
     size_t active = 0, bulk = 0;
     struct s3_request *request;
     TAILQ_FOREACH(request, &client->active, link)
@@ -92,7 +92,7 @@ static void start_waiting(struct s3_client *client, uint64_t *wake_ms)
 /* An active request that is cancelled or has stalled. Lowers *wake_ms to when another may stall. */
 static struct s3_request *find_overdue(struct s3_client *client, uint64_t *wake_ms)
 {
-    HOLD(&client->lock);
+    LOCKED(&client->lock);
     uint64_t now = clock_ms();
     struct s3_request *request;
     TAILQ_FOREACH(request, &client->active, link)
@@ -129,7 +129,7 @@ static bool collect(struct s3_client *client, uint64_t *wake_ms)
 
 static bool is_finished(struct s3_client *client)
 {
-    HOLD(&client->lock);
+    LOCKED(&client->lock);
     return client->stopping && TAILQ_EMPTY(&client->waiting) && TAILQ_EMPTY(&client->active);
 }
 
@@ -153,14 +153,14 @@ static void *drive(void *context)
 void s3_client_submit(struct s3_client *client, struct s3_request *request)
 {
     request->client = client;
-    HOLD(&client->lock);
+    LOCKED(&client->lock);
     TAILQ_INSERT_TAIL(&client->waiting, request, link);
     curl_multi_wakeup(client->multi);
 }
 
 void s3_read_cancel(struct s3_client *client, const void *context)
 {
-    HOLD(&client->lock);
+    LOCKED(&client->lock);
     struct s3_requests *lists[] = {&client->waiting, &client->active};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         struct s3_request *request;
@@ -206,7 +206,7 @@ int s3_client_new(struct s3_settings *settings, const char *bucket, struct s3_cl
 
 static void stop(struct s3_client *client)
 {
-    HOLD(&client->lock);
+    LOCKED(&client->lock);
     client->stopping = true;
     curl_multi_wakeup(client->multi);
 }
@@ -226,6 +226,6 @@ const char *s3_client_bucket(const struct s3_client *client)
 
 char *s3_client_origin(struct s3_client *client)
 {
-    HOLD(&client->lock);
+    LOCKED(&client->lock);
     return s3_settings_origin(client->settings, client->region);
 }

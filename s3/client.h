@@ -82,11 +82,8 @@ typedef int s3_visitor(void *context, const struct s3_entry *entry, struct error
 /* Every page. */
 int s3_list(struct s3_client *client, const char *prefix, bool delimited, s3_visitor *visit,
             void *context, struct error *error);
-/* A small object. `out` may be NULL, here and in s3_copy(). Files go through s3/queue.h. */
-int s3_put(struct s3_client *client, const char *key, const void *bytes, size_t size,
-           const char *condition, struct s3_object *out, struct error *error);
 /* On the server, in parts if large. -ESTALE if `from` is no longer `source`, or `to` does not meet
- * the condition. */
+ * the condition. `out` may be NULL. */
 int s3_copy(struct s3_client *client, const char *from, const struct s3_object *source,
             const char *to, const char *condition, struct s3_object *out, struct error *error);
 /* A missing key is no error. */

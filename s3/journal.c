@@ -73,7 +73,7 @@ void s3_target_clear(struct s3_target *target)
 
 static int save_target(struct s3_journal *journal)
 {
-    HOLD(&journal->lock);
+    LOCKED(&journal->lock);
     if (journal->has_target)
         return 0;
     struct s3_client *client = journal->client;
@@ -243,8 +243,6 @@ void s3_journal_compact(struct s3_journal *journal, size_t live,
     journal->size = size;
 }
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 int s3_journal_list(int directory, const char *prefix, struct strings *names)
 {
     AUTO_CLOSE int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -266,7 +264,7 @@ void s3_journal_discard(struct s3_journal *journal)
     journal->size = 0;
     journal->lines = 0;
     AUTO_STRINGS struct strings notes = {0};
-    HOLD(&journal->lock);
+    LOCKED(&journal->lock);
     if (s3_journal_list(journal->directory, NOTE, &notes) == 0 && notes.count == 0 &&
         unlinkat(journal->directory, S3_JOURNAL_TARGET, 0) == 0)
         journal->has_target = false;

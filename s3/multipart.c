@@ -31,7 +31,7 @@ static int save_note(struct s3_multipart *upload, struct error *error)
 
 static time_t server_time(struct s3_client *client)
 {
-    HOLD(&client->lock);
+    LOCKED(&client->lock);
     return time(NULL) + client->skew;
 }
 

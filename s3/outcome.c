@@ -146,7 +146,7 @@ static bool correct(struct s3_request *request)
     if ((status != 301 && status != 307 && status != 400 && status != 403) ||
         request->corrections++ >= MAX_CORRECTIONS)
         return false;
-    HOLD(&request->client->lock);
+    LOCKED(&request->client->lock);
     bool moved = correct_region(request);
     return correct_clock(request) || moved;
 }

@@ -51,7 +51,6 @@ DEFINE_CLEANUP(struct s3_queue *, s3_queue_free)
 /* An empty file that belongs to no key, so recovery ignores it: fill it with the object's old
  * bytes, if any, before s3_queue_put(). */
 int s3_staged_new(struct s3_queue *queue, struct s3_staged **out);
-struct s3_staged *s3_staged_ref(struct s3_staged *staged);
 void s3_staged_unref(struct s3_staged *staged);
 DEFINE_CLEANUP(struct s3_staged *, s3_staged_unref)
 /* A new read-write descriptor. The queue keeps none open, so any number of files may wait. */

@@ -109,14 +109,14 @@ void s3_request_clear(struct s3_request *request)
 
 void s3_batch_add(struct s3_batch *batch)
 {
-    HOLD(&batch->lock);
+    LOCKED(&batch->lock);
     batch->in_flight++;
 }
 
 void s3_batch_done(void *batch, int result, const struct error *error)
 {
     struct s3_batch *own = batch;
-    HOLD(&own->lock);
+    LOCKED(&own->lock);
     if (result < 0 && own->error.number == 0)
         own->error = *error;
     own->in_flight--;
@@ -125,7 +125,7 @@ void s3_batch_done(void *batch, int result, const struct error *error)
 
 int s3_batch_wait(struct s3_batch *batch, size_t left, struct error *error)
 {
-    HOLD(&batch->lock);
+    LOCKED(&batch->lock);
     while (batch->in_flight > left)
         pthread_cond_wait(&batch->changed, &batch->lock);
     if (batch->error.number < 0)

@@ -4,8 +4,8 @@
  * answer means. */
 #pragma once
 
+#include "base/lock.h"
 #include "s3/client.h"
-#include "s3/locks.h"
 #include "s3/settings.h"
 #include "s3/xml.h"
 

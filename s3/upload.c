@@ -168,15 +168,6 @@ int s3_upload(struct s3_client *client, const struct s3_upload *upload, struct s
     return result;
 }
 
-int s3_put(struct s3_client *client, const char *key, const void *bytes, size_t size,
-           const char *condition, struct s3_object *out, struct error *error)
-{
-    struct s3_upload upload = {.key = key, .condition = condition, .fd = -1};
-    struct sending sending = {client, &upload, {.size = size}};
-    struct s3_body body = {.bytes = bytes ?: "", .size = size};
-    return conclude(&sending, send_body(&sending, body, error), out, error);
-}
-
 static int md5_of(int fd, uint64_t offset, uint64_t size, unsigned char sum[MD5_DIGEST_LENGTH])
 {
     AUTO_DIGEST EVP_MD_CTX *digest = EVP_MD_CTX_new();

@@ -15,8 +15,6 @@ enum {
     MAX_NAMED = 8,       /* fits a line or two */
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 struct denied_names {
     char *text;
     size_t count;

@@ -3,6 +3,7 @@
  * in the making nor a passing look is taken for something else. */
 #include "cli/s3/call.h"
 
+#include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/xdg.h"
@@ -19,15 +20,13 @@
 
 static int lock_parent(const char *path)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -errno : take_fd(&fd);
+    return io_lock_directory(AT_FDCWD, path, LOCK_EX);
 }
 
 /* -EWOULDBLOCK if it is in use. */
 static int lock_journal(int parent, const char *name)
 {
-    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 ? -errno : take_fd(&fd);
+    return io_lock_directory(parent, name, LOCK_EX | LOCK_NB);
 }
 
 int remote_journal_new(struct remote_journal *out, struct error *error)

@@ -9,8 +9,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static int unreadable(const struct tree_walk *walk, const struct path *path, int result,
                       struct error *error)
 {

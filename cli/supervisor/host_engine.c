@@ -24,7 +24,6 @@ struct host_mounts {
 };
 
 DEFINE_CLEANUP(FILE *, endmntent)
-DEFINE_CLEANUP(DIR *, closedir)
 
 /* Never on PATH, which may lead into a workspace (.venv/bin) where a sandbox could plant one. */
 const char *host_engine_fusermount(void)

@@ -2,6 +2,7 @@
  * Lock order: the changes' lock, `tree`, the node table, then any other. */
 #pragma once
 
+#include "base/lock.h"
 #include "fs/front/changes.h"
 #include "fs/front/handles.h"
 #include "fs/front/notices.h"
@@ -35,16 +36,5 @@ struct front {
     atomic_uint_least64_t brief_until_ms; /* when the latest brief answer runs out */
 };
 
-DEFINE_CLEANUP(pthread_rwlock_t *, pthread_rwlock_unlock)
-
-static inline pthread_rwlock_t *front_lock_tree(struct front *front, bool changing)
-{
-    (void)(changing ? pthread_rwlock_wrlock(&front->tree) : pthread_rwlock_rdlock(&front->tree));
-    return &front->tree;
-}
-
-#define TREE_LOCKED(front, changing)                                                               \
-    CLEANUP(pthread_rwlock_unlockp)                                                                \
-    __attribute__((unused)) pthread_rwlock_t *tree_ = front_lock_tree(front, changing)
-#define TREE_STILL(front) TREE_LOCKED(front, false)
-#define TREE_CHANGING(front) TREE_LOCKED(front, true)
+#define TREE_STILL(front) LOCKED_SHARED(&(front)->tree)
+#define TREE_CHANGING(front) LOCKED_ALONE(&(front)->tree)

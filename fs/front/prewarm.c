@@ -12,8 +12,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 /* Reads in flight. The kernel holds back more than a few dozen. */
 enum { BATCH_FILES = 16 };
 

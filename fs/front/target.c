@@ -150,7 +150,7 @@ typedef int resolver(struct target *target, const struct fuse_file_info *info, i
 static int resolve_once(struct target *target, resolver *resolve, const struct fuse_file_info *info,
                         int access)
 {
-    front_lock_tree(target->front, false);
+    pthread_rwlock_rdlock(&target->front->tree);
     target->locked = true;
     int result = take_name(target, 0);
     return result < 0 ? result : resolve(target, info, access);

@@ -23,8 +23,6 @@
 /* A table of 100,000 mounts, which is the kernel's own limit. */
 #define MOUNT_TABLE_MAX_BYTES (64 * MIB)
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static char *mount_point(const char *stage_path, size_t index)
 {
     return text_format("%s/mount-%zu", stage_path, index);
@@ -83,12 +81,6 @@ static int remove_stage(const char *path, struct error *error)
     return status < 0 ? error_system(error, status, "cannot remove %s", path) : 0;
 }
 
-static int open_locked(int parent, const char *name, int lock)
-{
-    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return fd < 0 || flock(fd, lock) < 0 ? -errno : take_fd(&fd);
-}
-
 /* The mounts go first, as they need no engine. */
 static int reap(const struct client *client, const char *parent, const char *name,
                 struct error *error)
@@ -97,7 +89,7 @@ static int reap(const struct client *client, const char *parent, const char *nam
     AUTO_FREE char *label = text_format(STAGE_LABEL "%s", name);
     if (!path || !label)
         return error_no_memory(error);
-    AUTO_CLOSE int abandoned = open_locked(AT_FDCWD, path, LOCK_EX | LOCK_NB);
+    AUTO_CLOSE int abandoned = io_lock_directory(AT_FDCWD, path, LOCK_EX | LOCK_NB);
     if (abandoned < 0)
         return 0;
     int status = remove_mount_points(path, error);
@@ -123,7 +115,7 @@ static int make_directory(struct stage *stage, int parent)
     const char *id = strrchr(stage->name, '-') + 1;
     if (mkdirat(parent, id, 0700) < 0)
         return -errno;
-    stage->directory = open_locked(parent, id, LOCK_EX);
+    stage->directory = io_lock_directory(parent, id, LOCK_EX);
     if (stage->directory < 0)
         return stage->directory;
     return or_errno(renameat(parent, id, parent, stage->name));

@@ -119,8 +119,6 @@ static int add_cover(struct layout *layout, const char *path)
     return realpath(path, real) ? add_owned(layout, STEP_COVER, real, "", 0) : 0;
 }
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static bool is_private(const struct stat *status)
 {
     return !S_ISLNK(status->st_mode) && !(status->st_mode & S_IROTH);

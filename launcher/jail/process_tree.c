@@ -20,8 +20,6 @@ struct process_table {
     ARRAY(struct process_entry) entries; /* by pid, as /proc lists them */
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 bool process_tree_has_subreapers(void)
 {
     int is_one;

@@ -33,7 +33,6 @@ struct limits {
 };
 
 DEFINE_CLEANUP(struct limits *, limits_free)
-DEFINE_CLEANUP(DIR *, closedir)
 
 static int write_number(int directory, const char *file, uint64_t number)
 {
@@ -71,12 +70,6 @@ static int enable_controllers(int parent, unsigned controllers)
     return 0;
 }
 
-static int open_locked(int parent, const char *name, int lock)
-{
-    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 || flock(fd, lock) < 0 ? -errno : take_fd(&fd);
-}
-
 /* Those of killed supervisors. The kernel removes none that has a process. */
 static void remove_abandoned(const char *parent)
 {
@@ -84,7 +77,8 @@ static void remove_abandoned(const char *parent)
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         if (!text_starts_with(entry->d_name, NAME_PREFIX))
             continue;
-        AUTO_CLOSE int abandoned = open_locked(dirfd(entries), entry->d_name, LOCK_EX | LOCK_NB);
+        AUTO_CLOSE int abandoned =
+            io_lock_directory(dirfd(entries), entry->d_name, LOCK_EX | LOCK_NB);
         if (abandoned >= 0)
             (void)unlinkat(dirfd(entries), entry->d_name, AT_REMOVEDIR);
     }
@@ -94,7 +88,7 @@ static void remove_abandoned(const char *parent)
 static int make_cgroup(struct limits *limits, const char *parent_path, const char *name,
                        unsigned controllers)
 {
-    AUTO_CLOSE int parent = open_locked(AT_FDCWD, parent_path, LOCK_EX);
+    AUTO_CLOSE int parent = io_lock_directory(AT_FDCWD, parent_path, LOCK_EX);
     if (parent < 0)
         return parent;
     remove_abandoned(parent_path);
@@ -104,7 +98,7 @@ static int make_cgroup(struct limits *limits, const char *parent_path, const cha
     limits->directory = text_format("%s/%s", parent_path, name);
     if (!limits->directory || mkdirat(parent, name, 0755) < 0)
         return -errno;
-    limits->own = open_locked(parent, name, LOCK_EX);
+    limits->own = io_lock_directory(parent, name, LOCK_EX);
     return limits->own < 0 ? limits->own : 0;
 }
 

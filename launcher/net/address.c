@@ -86,11 +86,6 @@ socklen_t address_to_socket(const struct address *address, uint16_t port, union 
     return sizeof(out->v6);
 }
 
-bool address_equal(const struct address *a, const struct address *b)
-{
-    return memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
-}
-
 bool address_in_block(const struct address *address, const char *block)
 {
     char text[INET6_ADDRSTRLEN] = "";

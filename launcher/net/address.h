@@ -24,7 +24,6 @@ bool address_parse(const char *text, struct address *out);
 struct address address_from_socket(const struct sockaddr *socket_address);
 socklen_t address_to_socket(const struct address *address, uint16_t port,
                             union socket_address *out);
-bool address_equal(const struct address *a, const struct address *b);
 /* Whether `address` lies in "10.0.0.0/8" or "fc00::/7". False for what is no such block. */
 bool address_in_block(const struct address *address, const char *block);
 /* Why the address is not a host on the internet ("loopback", "private", ...), or NULL if it is. */

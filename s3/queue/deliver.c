@@ -54,7 +54,7 @@ static int check_wanted(struct delivery *delivery, struct error *error)
 static int on_progress(void *context, uint64_t more_bytes, struct error *error)
 {
     struct delivery *delivery = context;
-    HOLD(&delivery->queue->lock);
+    LOCKED(&delivery->queue->lock);
     delivery->queue->sent += more_bytes;
     return check_wanted(delivery, error);
 }
@@ -63,7 +63,7 @@ static int on_committing(void *context, const char *sha256, struct error *error)
 {
     struct delivery *delivery = context;
     struct strings *doubts = &delivery->entry->record.doubts;
-    HOLD(&delivery->queue->lock);
+    LOCKED(&delivery->queue->lock);
     stpcpy(delivery->sha256, sha256);
     int result = check_wanted(delivery, error);
     if (result < 0 || strings_contain(doubts, sha256))
@@ -113,7 +113,7 @@ static int resolve_doubts(struct delivery *delivery)
         return result;
     if (!strings_contain(&record->doubts, sha256))
         return -ESTALE;
-    HOLD(&delivery->queue->lock);
+    LOCKED(&delivery->queue->lock);
     return set_base(record, there.etag, sha256) < 0 ? error_no_memory(&delivery->error) : 0;
 }
 
@@ -224,7 +224,7 @@ void entry_deliver(struct s3_queue *queue, struct entry *entry)
     entry->begun++;
     int result = open_source(&delivery);
     if (result == 0)
-        result = WITHOUT(&queue->lock, send_in_rounds(&delivery));
+        result = UNLOCKED(&queue->lock, send_in_rounds(&delivery));
     close_fd(&delivery.fd);
     if (result == 0)
         result = confirm(&delivery);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/lock.h"
 #include "s3/journal.h"
-#include "s3/locks.h"
 #include "s3/queue.h"
 
 #include <stdatomic.h>

@@ -9,7 +9,7 @@
 static int start(struct s3_queue *queue, struct error *error)
 {
     const struct s3_queue_settings *settings = &queue->settings;
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     if (s3_journal_open(settings->client, settings->directory,
                         settings->root ? settings->root->path : NULL, &queue->journal, error) < 0 ||
         queue_replay(queue, error) < 0)
@@ -100,7 +100,7 @@ static int make_wish(struct s3_queue *queue, struct wish wish)
     int result = s3_key_check(wish.key);
     if (result < 0)
         return result;
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     struct entry *known = entry_find(queue, wish.key);
     struct entry *entry = known ?: add_entry(queue, &wish);
     result = entry ? replace_wish(queue, entry, &wish) : -ENOMEM;
@@ -143,28 +143,28 @@ int s3_queue_delete(struct s3_queue *queue, const char *key, const char *base)
 
 bool s3_queue_is_pending(struct s3_queue *queue, const char *key)
 {
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     const struct entry *entry = entry_find(queue, key);
     return entry && (entry_is_dirty(entry) || entry_is_held(entry) || entry->begun != entry->ended);
 }
 
 bool s3_queue_is_uploading(struct s3_queue *queue, const char *key)
 {
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     const struct entry *entry = entry_find(queue, key);
     return entry && entry->record.wish == S3_WISH_PUT && entry->begun != entry->ended;
 }
 
 bool s3_queue_holds(struct s3_queue *queue, const char *key, const char *sha256)
 {
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     const struct entry *entry = entry_find(queue, key);
     return entry && !entry_is_dirty(entry) && text_equal(entry->record.sha256 ?: "", sha256);
 }
 
 int s3_queue_keys(struct s3_queue *queue, struct strings *keys)
 {
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     struct entry *entry;
     TAILQ_FOREACH(entry, &queue->all, in_all)
     if (strings_add(keys, entry->record.key) < 0)

@@ -32,7 +32,7 @@ void staged_unref(struct s3_staged *staged)
 
 static uint64_t next_number(struct s3_queue *queue)
 {
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     return ++queue->last_staged;
 }
 
@@ -49,16 +49,9 @@ int s3_staged_new(struct s3_queue *queue, struct s3_staged **out)
     return 0;
 }
 
-struct s3_staged *s3_staged_ref(struct s3_staged *staged)
-{
-    HOLD(&staged->queue->lock);
-    staged->references++;
-    return staged;
-}
-
 void s3_staged_unref(struct s3_staged *staged)
 {
-    HOLD(&staged->queue->lock);
+    LOCKED(&staged->queue->lock);
     staged_unref(staged);
 }
 
@@ -81,7 +74,7 @@ static void place_entries(struct s3_staged *staged)
 
 void s3_staged_hold(struct s3_staged *staged)
 {
-    HOLD(&staged->queue->lock);
+    LOCKED(&staged->queue->lock);
     if (staged->holds++ == 0)
         place_entries(staged);
 }
@@ -93,7 +86,7 @@ void s3_staged_changed(struct s3_staged *staged)
 
 void s3_staged_release(struct s3_staged *staged)
 {
-    HOLD(&staged->queue->lock);
+    LOCKED(&staged->queue->lock);
     if (--staged->holds == 0)
         place_entries(staged);
 }

@@ -54,7 +54,7 @@ static int await_entry(struct s3_queue *queue, struct entry *entry, struct error
 
 int s3_queue_flush(struct s3_queue *queue, const char *key, struct error *error)
 {
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     struct entry *entry = entry_find(queue, key);
     if (!entry)
         return 0;
@@ -69,7 +69,7 @@ int s3_queue_flush(struct s3_queue *queue, const char *key, struct error *error)
 /* What has failed does not drain by waiting. */
 void s3_queue_throttle(struct s3_queue *queue, uint64_t bytes)
 {
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     while (queue->backlog > bytes && !queue->unreachable &&
            (queue->busy > 0 || !TAILQ_EMPTY(&queue->settling) || !TAILQ_EMPTY(&queue->urgent)))
         queue_wait(queue, &queue->progress, UINT64_MAX);
@@ -181,7 +181,7 @@ static bool is_all_delivered(struct s3_queue *queue)
 
 int s3_queue_finish(struct s3_queue *queue, struct error *error)
 {
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     drain(queue);
     struct error failure;
     int result = settle_conflicts(queue, error);
@@ -192,7 +192,7 @@ int s3_queue_finish(struct s3_queue *queue, struct error *error)
         return error->number;
     }
     /* Notes that stay keep the journal for `cordon recover`, but no data is at stake. */
-    if (WITHOUT(&queue->lock, s3_multipart_abort_noted(queue->settings.client, &failure)) < 0)
+    if (UNLOCKED(&queue->lock, s3_multipart_abort_noted(queue->settings.client, &failure)) < 0)
         log_note("%s", failure.message);
     if (!queue->settings.remembers && is_all_delivered(queue))
         s3_journal_discard(queue->journal);

@@ -6,11 +6,10 @@
 
 void queue_wait(struct s3_queue *queue, pthread_cond_t *condition, uint64_t until_ms)
 {
-    struct timespec until = {(time_t)(until_ms / 1000), (long)(until_ms % 1000) * 1000000};
     if (until_ms == UINT64_MAX)
         pthread_cond_wait(condition, &queue->lock);
     else
-        pthread_cond_clockwait(condition, &queue->lock, CLOCK_MONOTONIC, &until);
+        lock_wait_until(condition, &queue->lock, until_ms);
 }
 
 /* The entry whose turn comes first. The end of a run retries nothing by itself. */
@@ -36,7 +35,7 @@ static void idle(struct s3_queue *queue, const struct entry *next)
 static void *work(void *context)
 {
     struct s3_queue *queue = context;
-    HOLD(&queue->lock);
+    LOCKED(&queue->lock);
     while (!queue->stopping) {
         struct entry *entry = first_in_line(queue);
         if (!entry || entry->due_ms > clock_ms()) {

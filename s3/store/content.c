@@ -71,7 +71,7 @@ struct download {
 
 static bool is_wanted(struct s3_store *store, const struct download *download)
 {
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     return !download->only_while_open || download->only_while_open->opens > 1;
 }
 
@@ -106,7 +106,7 @@ static int fill(struct s3_store *store, const struct s3_node *node, struct downl
     s3_tree_key(&store->tree, node, &key);
     download.source.key = key.text;
     s3_node_object(node, &download.source.object);
-    int result = WITHOUT(&store->lock, fetch(store, &download, &error));
+    int result = UNLOCKED(&store->lock, fetch(store, &download, &error));
     return result == 0 || result == -ECANCELED ? result : s3_report_failure(store, &error);
 }
 

@@ -9,7 +9,7 @@
  * caller needs a reference to each node that it goes on using. */
 #pragma once
 
-#include "s3/locks.h"
+#include "base/lock.h"
 #include "s3/queue.h"
 #include "s3/store/readahead.h"
 #include "s3/store/store.h"

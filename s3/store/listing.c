@@ -185,8 +185,9 @@ static int read_pages(struct answer *answer, bool first_page_only, struct error 
     AUTO_FREE char *token = NULL;
     for (unsigned pages = 1;; pages++) {
         CLEANUP(s3_page_clear) struct s3_page page = {0};
-        int result = WITHOUT(&store->lock, s3_list_page(store->settings.client, answer->prefix.text,
-                                                        true, token, 0, &page, error));
+        int result =
+            UNLOCKED(&store->lock, s3_list_page(store->settings.client, answer->prefix.text, true,
+                                                token, 0, &page, error));
         if (result < 0)
             return result;
         directory->large = pages > 1 || page.next;
@@ -248,7 +249,7 @@ static int probe_file(const struct answer *answer, const char *name, struct erro
     const char *relative = key.text + strlen(store->tree.prefix);
     if (!s3_listing_is_path(relative, strlen(relative)))
         return 0;
-    int result = WITHOUT(&store->lock, s3_head(store->settings.client, key.text, &object, error));
+    int result = UNLOCKED(&store->lock, s3_head(store->settings.client, key.text, &object, error));
     if (result == 0)
         return merge(answer, name, &object) < 0 ? error_no_memory(error) : 0;
     if (result != -ENOENT)
@@ -269,7 +270,7 @@ int s3_listing_probe(struct s3_store *store, struct s3_node *directory, const ch
     answer_start(&answer, store, directory);
     int result = 0;
     if (may_be_directory && s3_listing_is_path(relative, strlen(relative) - 1))
-        result = WITHOUT(&store->lock, has_keys(store->settings.client, key.text, error));
+        result = UNLOCKED(&store->lock, has_keys(store->settings.client, key.text, error));
     if (result > 0)
         return merge(&answer, name, NULL) < 0 ? error_no_memory(error) : 0;
     return result < 0 ? result : probe_file(&answer, name, error);

@@ -44,8 +44,8 @@ int s3_op_make(struct store *base, const struct path *path, mode_t mode)
     if (!S_ISDIR(mode))
         return -EPERM;
     struct s3_store *store = s3_store_of(base);
-    HOLD_SHARED(&store->names);
-    HOLD(&store->lock);
+    LOCKED_SHARED(&store->names);
+    LOCKED(&store->lock);
     AUTO_NODE struct s3_node *node = NULL;
     int result = s3_names_add(store, path, mode, &node);
     if (result < 0)
@@ -89,8 +89,8 @@ static int delete_object(struct s3_store *store, const struct s3_node *node)
 int s3_op_remove(struct store *base, const struct path *path, bool directory)
 {
     struct s3_store *store = s3_store_of(base);
-    HOLD_ALONE(&store->names);
-    HOLD(&store->lock);
+    LOCKED_ALONE(&store->names);
+    LOCKED(&store->lock);
     AUTO_NODE struct s3_node *node = NULL;
     int result = path->length > 0 ? s3_lookup(store, path, &node) : -EBUSY;
     if (result == 0)

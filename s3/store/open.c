@@ -33,7 +33,7 @@ void s3_op_close(struct store *base, struct store_file *file)
     s3_stream_free(handle->stream);
     if (!handle->content)
         return;
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     if (handle->holding)
         s3_staged_release(handle->content->staged);
     s3_content_close(store, handle->content, handle->writer);
@@ -76,7 +76,7 @@ static int prime(struct s3_store *store, struct s3_node *node, struct s3_stream 
     struct error error;
     s3_tree_key(&store->tree, node, &key);
     s3_node_object(node, &source.object);
-    int result = WITHOUT(&store->lock, s3_stream_prime(stream, &source, &error));
+    int result = UNLOCKED(&store->lock, s3_stream_prime(stream, &source, &error));
     if (is_outdated(result))
         return check_version(store, node);
     if (result < 0)
@@ -96,8 +96,8 @@ static int check_for_writing(struct s3_store *store, struct s3_node *node)
 static int open_existing(struct s3_store *store, const struct path *path, bool writer,
                          struct s3_handle *handle)
 {
-    HOLD_SHARED(&store->names);
-    HOLD(&store->lock);
+    LOCKED_SHARED(&store->names);
+    LOCKED(&store->lock);
     AUTO_NODE struct s3_node *node = NULL;
     int result = s3_lookup(store, path, &node);
     if (result < 0)
@@ -140,8 +140,8 @@ static int start_empty(struct s3_store *store, struct s3_node *node, struct s3_h
 static int open_new(struct s3_store *store, const struct path *path, mode_t mode,
                     struct s3_handle *handle)
 {
-    HOLD_SHARED(&store->names);
-    HOLD(&store->lock);
+    LOCKED_SHARED(&store->names);
+    LOCKED(&store->lock);
     AUTO_NODE struct s3_node *node = NULL;
     int result = s3_names_add(store, path, S_IFREG | (mode & ALLPERMS), &node);
     if (result < 0)
@@ -165,7 +165,7 @@ int s3_op_create(struct store *base, const struct path *path, mode_t mode, struc
 int s3_op_stat_file(struct store *base, struct store_file *file, struct store_stat *out)
 {
     struct s3_store *store = s3_store_of(base);
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     s3_tree_stat(&store->tree, s3_handle_of(file)->content->node, out);
     return 0;
 }
@@ -193,8 +193,8 @@ static ssize_t read_remote(struct s3_store *store, struct s3_handle *handle, voi
     struct error error;
     s3_tree_key(&store->tree, node, &key);
     s3_node_object(node, &source.object);
-    ssize_t count = WITHOUT(&store->lock, s3_stream_read(handle->stream, &source, bytes, size,
-                                                         (uint64_t)offset, &error));
+    ssize_t count = UNLOCKED(&store->lock, s3_stream_read(handle->stream, &source, bytes, size,
+                                                          (uint64_t)offset, &error));
     if (count >= 0)
         return count;
     if (has_moved(store, handle->content, &source))
@@ -212,11 +212,11 @@ ssize_t s3_op_read(struct store *base, struct store_file *file, void *bytes, siz
 {
     struct s3_store *store = s3_store_of(base);
     struct s3_handle *handle = s3_handle_of(file);
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     while (!handle->content->staged) {
         ssize_t count = read_remote(store, handle, bytes, size, offset);
         if (count != -EAGAIN)
             return count;
     }
-    return WITHOUT(&store->lock, io_pread_full(handle->content->fd, bytes, size, offset));
+    return UNLOCKED(&store->lock, io_pread_full(handle->content->fd, bytes, size, offset));
 }

@@ -10,7 +10,7 @@
 void s3_pending_confirmed(void *context, const char *key, const struct s3_object *object)
 {
     struct s3_store *store = context;
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     struct s3_node *node = s3_tree_find_key(&store->tree, key);
     if (!node || !object)
         return;
@@ -60,7 +60,7 @@ static int await_delete(struct s3_store *store, const char *key)
     if (s3_tree_find_key(&store->tree, key) || !s3_queue_is_pending(store->queue, key))
         return 0;
     struct error error;
-    if (WITHOUT(&store->lock, s3_queue_flush(store->queue, key, &error)) < 0)
+    if (UNLOCKED(&store->lock, s3_queue_flush(store->queue, key, &error)) < 0)
         return s3_report_failure(store, &error);
     return 0;
 }
@@ -144,7 +144,7 @@ static int flush_node(struct s3_store *store, const struct s3_node *node)
         s3_tree_key(&store->tree, node, &key);
         if (text_equal(key.text, flushed.text))
             break;
-        if (WITHOUT(&store->lock, s3_queue_flush(store->queue, key.text, &error)) < 0)
+        if (UNLOCKED(&store->lock, s3_queue_flush(store->queue, key.text, &error)) < 0)
             return s3_report_failure(store, &error);
         flushed = key;
     }

@@ -1,7 +1,7 @@
 #include "s3/store/readahead.h"
 
 #include "base/clock.h"
-#include "s3/locks.h"
+#include "base/lock.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -116,7 +116,7 @@ static void discard(struct block *block)
 static void block_progress(void *context, size_t size)
 {
     struct block *block = context;
-    HOLD(&block->pool->lock);
+    LOCKED(&block->pool->lock);
     block->arrived = size;
     if (block->awaited > 0 && size >= block->awaited) {
         block->awaited = 0;
@@ -128,7 +128,7 @@ static void block_done(void *context, int result, const struct error *error)
 {
     struct block *block = context;
     struct s3_read_pool *pool = block->pool;
-    HOLD(&pool->lock);
+    LOCKED(&pool->lock);
     block->result = result;
     if (block->stream)
         block->stream->failing = result < 0;
@@ -297,7 +297,7 @@ static void unclaim(struct block *block, size_t delivered)
 
 int s3_stream_prime(struct s3_stream *stream, const struct s3_source *source, struct error *error)
 {
-    HOLD(&stream->pool->lock);
+    LOCKED(&stream->pool->lock);
     struct block *block = claim(stream, source, 0, 1);
     if (!block)
         return error_no_memory(error);
@@ -312,7 +312,7 @@ ssize_t s3_stream_read(struct s3_stream *stream, const struct s3_source *source,
     if (offset >= source->object.size)
         return 0;
     size = MIN(size, source->object.size - offset);
-    HOLD(&stream->pool->lock);
+    LOCKED(&stream->pool->lock);
     stream->used_ms = clock_ms();
     const struct run *run = follow_run(stream, offset, size);
     for (size_t done = 0; done < size;) {
@@ -325,7 +325,7 @@ ssize_t s3_stream_read(struct s3_stream *stream, const struct s3_source *source,
         size_t count = MIN(size - done, block->size - skip);
         int result = await(block, skip + count, error);
         if (result == 0)
-            WITHOUT(&stream->pool->lock, memcpy((char *)bytes + done, block->bytes + skip, count));
+            UNLOCKED(&stream->pool->lock, memcpy((char *)bytes + done, block->bytes + skip, count));
         unclaim(block, count);
         if (result < 0)
             return result;
@@ -346,7 +346,7 @@ int s3_stream_new(struct s3_read_pool *pool, struct s3_stream **out)
 
 void s3_stream_free(struct s3_stream *stream)
 {
-    HOLD(&stream->pool->lock);
+    LOCKED(&stream->pool->lock);
     for (struct block *next = LIST_FIRST(&stream->blocks); next;) {
         struct block *block = next;
         next = LIST_NEXT(block, in_stream);

@@ -123,7 +123,7 @@ static void note_replaced_etag(struct rename *rename)
 
 static struct move *next_copy(struct rename *rename)
 {
-    HOLD(&rename->lock);
+    LOCKED(&rename->lock);
     while (rename->result == 0 && rename->next_copy < rename->moves.count) {
         struct move *move = &rename->moves.items[rename->next_copy++];
         if (move->by_copy)
@@ -150,7 +150,7 @@ static void *copy_some(void *context)
         struct error error;
         int result = copy_one(rename, move, &error);
         if (result < 0) {
-            HOLD(&rename->lock);
+            LOCKED(&rename->lock);
             rename->result = result;
             rename->error = error;
         }
@@ -277,7 +277,7 @@ static int carry_out(struct rename *rename, const char *name)
     if (result < 0)
         return result;
     note_replaced_etag(rename);
-    if (WITHOUT(&store->lock, copy_all(rename)) < 0)
+    if (UNLOCKED(&store->lock, copy_all(rename)) < 0)
         return abandon(rename);
     note_replaced_etag(rename);
     return commit(rename, name);
@@ -288,8 +288,8 @@ int s3_op_rename(struct store *base, const struct path *from, const struct path 
     if (flags & ~(unsigned)RENAME_NOREPLACE)
         return -EINVAL;
     struct s3_store *store = s3_store_of(base);
-    HOLD_ALONE(&store->names);
-    HOLD(&store->lock);
+    LOCKED_ALONE(&store->names);
+    LOCKED(&store->lock);
     CLEANUP(rename_clear)
     struct rename rename = {.store = store, .lock = PTHREAD_MUTEX_INITIALIZER};
     int result = s3_lookup(store, from, &rename.node);

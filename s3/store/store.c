@@ -9,8 +9,8 @@ enum { KERNEL_CACHE_MS = 1000 };
 static int op_stat(struct store *base, const struct path *path, struct store_stat *out)
 {
     struct s3_store *store = s3_store_of(base);
-    HOLD_SHARED(&store->names);
-    HOLD(&store->lock);
+    LOCKED_SHARED(&store->names);
+    LOCKED(&store->lock);
     AUTO_NODE struct s3_node *node = NULL;
     int result = s3_lookup(store, path, &node);
     if (result == 0)
@@ -42,8 +42,8 @@ static int snapshot_add(struct snapshot *snapshot, const struct s3_node *node)
 
 static int snapshot_take(struct s3_store *store, const struct path *path, struct snapshot *snapshot)
 {
-    HOLD_SHARED(&store->names);
-    HOLD(&store->lock);
+    LOCKED_SHARED(&store->names);
+    LOCKED(&store->lock);
     AUTO_NODE struct s3_node *node = NULL;
     int result = s3_lookup(store, path, &node);
     if (result == 0)
@@ -85,7 +85,7 @@ static int op_statfs(struct store *base, struct statvfs *out)
 
 static void drop_contents(struct s3_store *store)
 {
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     for (struct s3_content *next = TAILQ_FIRST(&store->contents); next;) {
         struct s3_content *content = next;
         next = TAILQ_NEXT(content, link);

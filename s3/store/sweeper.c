@@ -57,22 +57,19 @@ static void sweep_names(struct s3_store *store, struct s3_node *node)
 static void *sweep(void *context)
 {
     struct s3_store *store = context;
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     while (store->sweeping) {
         sweep_files(store);
         if (store->tree.names.count > store->limits.cached_nodes)
             sweep_names(store, store->tree.root);
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_sec += SWEEP_SECONDS;
-        pthread_cond_clockwait(&store->stop, &store->lock, CLOCK_MONOTONIC, &until);
+        lock_wait_until(&store->stop, &store->lock, clock_ms() + SWEEP_SECONDS * 1000);
     }
     return NULL;
 }
 
 int s3_sweeper_start(struct s3_store *store)
 {
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     int result = pthread_create(&store->sweeper, NULL, sweep, store);
     store->sweeping = result == 0;
     return -result;
@@ -80,10 +77,10 @@ int s3_sweeper_start(struct s3_store *store)
 
 void s3_sweeper_stop(struct s3_store *store)
 {
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     if (!store->sweeping)
         return;
     store->sweeping = false;
     pthread_cond_signal(&store->stop);
-    WITHOUT(&store->lock, pthread_join(store->sweeper, NULL));
+    UNLOCKED(&store->lock, pthread_join(store->sweeper, NULL));
 }

@@ -11,7 +11,7 @@
 /* Stages the file, with its first `keep` bytes, and queues it. Needs content->lock and names. */
 static int start_holding(struct s3_store *store, struct s3_handle *handle, uint64_t keep)
 {
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     struct s3_content *content = handle->content;
     if (handle->holding)
         return 0;
@@ -32,7 +32,7 @@ static int start_holding(struct s3_store *store, struct s3_handle *handle, uint6
 
 static bool is_holding(struct s3_store *store, const struct s3_handle *handle)
 {
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     return handle->holding;
 }
 
@@ -42,7 +42,7 @@ static int prepare_change(struct s3_store *store, struct s3_handle *handle, uint
         return -EBADF;
     if (is_holding(store, handle))
         return 0;
-    HOLD_SHARED(&store->names);
+    LOCKED_SHARED(&store->names);
     pthread_mutex_lock(&handle->content->lock);
     int result = start_holding(store, handle, keep);
     pthread_mutex_unlock(&handle->content->lock);
@@ -56,7 +56,7 @@ static int note_change(struct s3_store *store, struct s3_content *content)
     off_t size = lseek(content->fd, 0, SEEK_END);
     if (size < 0)
         return -errno;
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     content->node->size = (uint64_t)size;
     s3_node_touch(content->node);
     return 0;
@@ -75,7 +75,7 @@ ssize_t s3_op_write(struct store *base, struct store_file *file, const void *byt
     int result = prepare_change(store, s3_handle_of(file), WHOLE_FILE);
     if (result < 0)
         return result;
-    HOLD(&content->lock);
+    LOCKED(&content->lock);
     if (offset == STORE_APPEND)
         offset = (off_t)content->node->size;
     if (is_too_large(offset, size))
@@ -96,7 +96,7 @@ int s3_op_allocate(struct store *base, struct store_file *file, int mode, off_t 
     int result = prepare_change(store, s3_handle_of(file), WHOLE_FILE);
     if (result < 0)
         return result;
-    HOLD(&content->lock);
+    LOCKED(&content->lock);
     result = or_errno(fallocate(content->fd, mode, offset, size));
     int noted = note_change(store, content);
     return result < 0 ? result : noted;
@@ -110,7 +110,7 @@ int s3_handle_truncate(struct s3_store *store, struct s3_handle *handle, off_t s
     int result = prepare_change(store, handle, (uint64_t)size);
     if (result < 0)
         return result;
-    HOLD(&content->lock);
+    LOCKED(&content->lock);
     return ftruncate(content->fd, size) < 0 ? -errno : note_change(store, content);
 }
 
@@ -160,8 +160,8 @@ int s3_op_change(struct store *base, const struct path *path, struct store_file 
         result = truncate_path(base, path, change->size);
     if (result < 0)
         return result;
-    HOLD_SHARED(&store->names);
-    HOLD(&store->lock);
+    LOCKED_SHARED(&store->names);
+    LOCKED(&store->lock);
     AUTO_NODE struct s3_node *node = NULL;
     result = find_subject(store, path, file, &node);
     if (result == 0)
@@ -171,8 +171,8 @@ int s3_op_change(struct store *base, const struct path *path, struct store_file 
 
 static int sync_directory(struct s3_store *store, const struct path *path)
 {
-    HOLD_SHARED(&store->names);
-    HOLD(&store->lock);
+    LOCKED_SHARED(&store->names);
+    LOCKED(&store->lock);
     AUTO_NODE struct s3_node *node = NULL;
     int result = s3_lookup(store, path, &node);
     return result < 0 ? result : s3_pending_sync(store, node);
@@ -184,6 +184,6 @@ int s3_op_sync(struct store *base, const struct path *path, struct store_file *f
     struct s3_store *store = s3_store_of(base);
     if (!file)
         return sync_directory(store, path);
-    HOLD(&store->lock);
+    LOCKED(&store->lock);
     return s3_pending_sync(store, s3_handle_of(file)->content->node);
 }

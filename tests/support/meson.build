@@ -9,4 +9,6 @@ test_dep = declare_dependency(link_with: harness_lib, dependencies: [base_dep, c
 # Static, so that it also runs in a bare container image.
 executable('probe', 'probe.c', link_args: '-static', pie: false, override_options: ['b_sanitize=none'])
 
+configure_file(input: 'install-from-clone', output: 'install-from-clone', copy: true)
+
 subdir('model')

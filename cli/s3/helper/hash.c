@@ -43,11 +43,11 @@ static int hash_object(struct job *job, const struct s3_entry *entry, struct err
 static void *hash_some(void *context)
 {
     struct hashing *hashing = context;
-    HOLD(&hashing->lock);
+    LOCKED(&hashing->lock);
     while (hashing->error.number == 0 && hashing->next < hashing->objects.entries.count) {
         const struct s3_entry *entry = &hashing->objects.entries.items[hashing->next++];
         struct error error;
-        if (WITHOUT(&hashing->lock, hash_object(hashing->job, entry, &error)) < 0)
+        if (UNLOCKED(&hashing->lock, hash_object(hashing->job, entry, &error)) < 0)
             hashing->error = error;
         progress_add(&hashing->bar, entry->object.size);
     }

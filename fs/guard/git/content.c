@@ -29,7 +29,7 @@ static int learn_setting(void *context, const struct git_setting *setting)
 static bool is_unfit_working_tree(const struct view *view, const struct path *git_directory,
                                   const char *target, struct path *work)
 {
-    return reach_resolve(view, git_directory, target, work) < 0 ||
+    return resolve_path(view, git_directory, target, work) < 0 ||
            path_is_within(work, git_directory) ||
            layout_is_git_directory(view, work, GIT_NAME_ORDINARY) ||
            layout_role(view, work, S_IFDIR) != ROLE_NONE;
@@ -108,7 +108,7 @@ int content_check_target(const struct view *view, const struct path *path, const
     bool inside = place == GIT_PLACE_INSIDE;
     /* Other readers of these files trim blanks. */
     if (place == GIT_PLACE_OUTSIDE || target[0] == ' ' ||
-        (inside && (reach_resolve(view, &work, target, &directory) < 0 ||
+        (inside && (resolve_path(view, &work, target, &directory) < 0 ||
                     policy_judge(git->policy, &directory, S_IFDIR, NULL) == VERDICT_HIDE)))
         return layout_refuse(git, path, ROLE_DOT_GIT);
     int result = inside ? check_pointed_directory(view, &directory) : GIT_PROCEED;

@@ -111,6 +111,15 @@ bool layout_is_gits_own(const struct view *view, const struct path *path);
 bool layout_is_worktree_entry(const struct path *directory);
 int layout_refuse(struct git_guard *git, const struct path *path, enum git_role role);
 
+/* resolve.c */
+
+/* Follows `text` from `base`, through links. -EXDEV if it ends outside the mount. */
+int resolve_path(const struct view *view, const struct path *base, const char *text,
+                 struct path *out);
+typedef int link_visitor(void *context, const struct path *link);
+int resolve_visiting(const struct view *view, const struct path *base, const char *text,
+                     link_visitor *visit, void *context, struct path *out);
+
 /* reach.c */
 
 void reach_free(struct named_paths *paths);
@@ -125,9 +134,6 @@ int reach_of_directory(const struct view *view, const struct path *directory,
                        struct named_paths *out);
 /* What configuration outside the mount names by absolute paths. */
 int reach_from_outside(const struct view *view, struct named_paths *out);
-/* Follows `text` from `base`, through links. -EXDEV if it ends outside the mount. */
-int reach_resolve(const struct view *view, const struct path *base, const char *text,
-                  struct path *out);
 
 /* named.c */
 

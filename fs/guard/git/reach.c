@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-enum { MAX_LINKS = 40 }; /* the kernel's */
-
 struct search {
     const struct view *view;
     struct named_paths *found;
@@ -53,12 +51,13 @@ int reach_add(struct named_paths *paths, const char *text, const char *twin)
     return -ENOMEM;
 }
 
-static int add(struct search *search, const struct path *path)
+static int add(void *context, const struct path *path)
 {
+    struct search *search = context;
     struct path twin;
     bool twinned = search->main_work && path_is_within(path, search->work) &&
                    view_join(&twin, search->main_work, path->text + search->work->length) == 0;
-    return search->found ? reach_add(search->found, path->text, twinned ? twin.text : NULL) : 0;
+    return reach_add(search->found, path->text, twinned ? twin.text : NULL);
 }
 
 /* The sandbox can take its own access away for a while, to hide a setting. */
@@ -67,91 +66,16 @@ static int absorb(struct search *search, int result)
     if (result == -ENOMEM)
         return result;
     if (result < 0 && result != -ENOENT && result != -EXDEV && result != -EINVAL &&
-        result != -ELOOP && result != -EBADMSG && search->found)
+        result != -ELOOP && result != -EBADMSG)
         search->found->blind = true;
     return 0;
 }
 
-/* A position anywhere on the host, written without its first slash. */
-struct walk {
-    struct path top, at;
-    char rest[2 * PATH_MAX];
-};
-
-static int walk_locate(const struct walk *walk, struct path *out)
-{
-    path_set_root(out);
-    return path_is_within(&walk->at, &walk->top)
-               ? git_path_follow(out, walk->at.text + walk->top.length)
-               : -EXDEV;
-}
-
-/* Puts `text` before the names that are left. */
-static int walk_turn(const struct policy *policy, struct walk *walk, const char *text)
-{
-    const char *inside = policy_settings(policy)->inside_path;
-    const char *beneath = inside && text[0] == '/' ? text_beneath(text, inside) : NULL;
-    if (beneath)
-        path_copy(&walk->at, &walk->top);
-    else if (text[0] == '/')
-        path_set_root(&walk->at);
-    text = beneath ? beneath : text;
-    size_t length = strlen(text), left = strlen(walk->rest);
-    if (length + left + 2 > sizeof(walk->rest))
-        return -ELOOP;
-    memmove(walk->rest + length + 1, walk->rest, left + 1);
-    *(char *)mempcpy(walk->rest, text, length) = '/';
-    return 0;
-}
-
-/* Takes one name. 1 if it was a link, which is then named too. */
-static int walk_step(struct search *search, struct walk *walk)
-{
-    char *slash = strchr(walk->rest, '/');
-    *slash = '\0';
-    int result = git_path_follow(&walk->at, walk->rest);
-    memmove(walk->rest, slash + 1, strlen(slash + 1) + 1);
-    struct path here;
-    struct stat st;
-    if (result < 0 || walk_locate(walk, &here) < 0)
-        return result < 0 ? -EINVAL : 0;
-    result = view_stat(search->view, &here, &st);
-    if (result < 0 || !S_ISLNK(st.st_mode))
-        return result == -ENOENT ? 0 : result;
-
-    char target[PATH_MAX];
-    path_pop(&walk->at);
-    result = add(search, &here);
-    if (result == 0)
-        result = view_read_link(search->view, &here, target);
-    if (result == 0)
-        result = walk_turn(search->view->git->policy, walk, target);
-    return result < 0 ? result : 1;
-}
-
+/* A link on the way is named too, or another could take its place. */
 static int resolve(struct search *search, const struct path *base, const char *text,
                    struct path *out)
 {
-    const struct policy *policy = search->view->git->policy;
-    const char *root = git_note_find(policy, GIT_NOTE_ROOT);
-    struct walk walk;
-    walk.rest[0] = '\0';
-    path_set_root(&walk.top);
-    /* Where the mount's place is not known, no path may seem to lead back into it. */
-    int result = git_path_follow(&walk.top, root ? root : "\n");
-    if (result == 0)
-        result = view_join(&walk.at, &walk.top, base->text);
-    if (result == 0)
-        result = walk_turn(policy, &walk, text);
-    for (int links = 0; result >= 0 && walk.rest[0]; links += result)
-        result = links > MAX_LINKS ? -ELOOP : walk_step(search, &walk);
-    return result < 0 ? result : walk_locate(&walk, out);
-}
-
-int reach_resolve(const struct view *view, const struct path *base, const char *text,
-                  struct path *out)
-{
-    return resolve(&(struct search){view}, base, text, out);
+    return resolve_visiting(search->view, base, text, add, search, out);
 }
 
 static int name_file(struct search *search, const struct path *base, const char *text)
@@ -277,7 +201,7 @@ static int find_common(struct search *search, const struct path *git_directory, 
     if (result == 0)
         result = view_read(search->view, out, GIT_POINTER_MAX_BYTES, &content);
     if (result == 0 && git_pointer_parse_line(content.bytes, content.size, target))
-        return reach_resolve(search->view, git_directory, target, out);
+        return resolve_path(search->view, git_directory, target, out);
     path_copy(out, git_directory);
     return absorb(search, result);
 }
@@ -310,7 +234,7 @@ static int search_git_directory(struct search *search, const struct path *git_di
         result = name_mentions(search, git_directory);
     for (size_t i = 0; result == 0 && i < search->worktrees.count; i++) {
         struct path work;
-        result = reach_resolve(search->view, git_directory, search->worktrees.items[i], &work);
+        result = resolve_path(search->view, git_directory, search->worktrees.items[i], &work);
         result = result < 0 ? absorb(search, result) : name_mentions(search, &work);
     }
     return result;
@@ -356,7 +280,7 @@ static int follow_gitfile(const struct view *view, const struct path *work, stru
     const struct content *text = content.size ? &content : recall_find(view->git, place);
     if (!text || !git_pointer_parse_gitfile(text->bytes, text->size, target))
         return -EXDEV;
-    return reach_resolve(view, work, target, place);
+    return resolve_path(view, work, target, place);
 }
 
 static int reach_of_working_tree(const struct view *view, const struct path *work,
@@ -369,7 +293,7 @@ static int reach_of_working_tree(const struct view *view, const struct path *wor
     if (result < 0 || view_stat(view, &place, &st) < 0)
         return 0;
     if (S_ISLNK(st.st_mode))
-        result = reach_resolve(view, work, ".git", &place);
+        result = resolve_path(view, work, ".git", &place);
     if (result == 0 && view_stat(view, &place, &st) == 0 && S_ISREG(st.st_mode))
         result = follow_gitfile(view, work, &place);
     bool inside = result == 0;
