@@ -17,4 +17,5 @@ def run(bench: Bench, directory: Path) -> None:
     printed = call(SOURCE / "tests/container/with-engine", "podman", "bash", "-ec", SCRIPT,
                    str(4 * bench.rounds), cwd=directory)
     seconds = [float(line) for line in printed.split()]
-    bench.compare("true in a container", {"podman": seconds[::2], "cordon": seconds[1::2]}, "podman")
+    samples = {"podman": seconds[::2], "cordon": seconds[1::2]}
+    bench.compare("true in a container", samples, "podman")

@@ -77,10 +77,11 @@ static void take_word(const char **command, char *word)
     *command = *at ? at + 1 : at;
 }
 
-static bool looks_like_path(const char *word)
+/* A first word without a slash is looked for on PATH. */
+static bool looks_like_path(const char *word, bool is_first)
 {
     static const char *const SCRIPTS[] = {".sh", ".py", ".js", ".pl", ".rb"};
-    for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++)
+    for (size_t i = 0; !is_first && i < COUNT_OF(SCRIPTS); i++)
         if (text_ends_with(word, SCRIPTS[i]))
             return true;
     return word[0] != '-' && strchr(word, '/');
@@ -90,9 +91,10 @@ static int mention_words(const struct listener *listener, const char *command)
 {
     AUTO_FREE char *word = malloc(strlen(command) + 1);
     int result = word ? 0 : -ENOMEM;
-    for (command += command[0] == '!'; result == 0 && *command;) {
+    command += command[0] == '!';
+    for (bool is_first = true; result == 0 && *command; is_first = false) {
         take_word(&command, word);
-        if (looks_like_path(word))
+        if (looks_like_path(word, is_first))
             result = mention(listener, GIT_MENTION_PROGRAM, word);
     }
     return result;

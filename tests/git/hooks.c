@@ -134,3 +134,17 @@ Test(hooks, the_rules_hold_in_outputs_and_under_mount)
     assert_status(host("probe", "create", format("%s/workspace/.git/hooks/x", mount_with("-q"))),
                   EACCES);
 }
+
+/* From a path of 4,090 bytes, HEAD can be reached and "objects" cannot. */
+Test(hooks, a_path_too_long_to_look_into_is_not_trusted)
+{
+    make_repository();
+    assert_prints(
+        inside(
+            "top=$PWD n=$(printf %0255d 0); mkdir a; cd -P a; "
+            "for i in $(seq 15); do mkdir $n; cd -P $n; done; mkdir -p p/objects p/refs p/hooks; "
+            "cp $top/payload p/hooks/update; mv $top/a $top/$(printf %0248d 0); "
+            "probe create p/HEAD || echo $?"),
+        format("%d\n", ENAMETOOLONG));
+    assert_prints(shell("find 0* -name HEAD"), "");
+}

@@ -90,7 +90,8 @@ Test(named, includes_programs_and_link_targets)
     assert_refused("mkdir bin; probe create bin/diff.sh");
     assert_refused("probe append scripts/lint ./payload");
     assert_refused_after("rm via; mkdir via", "probe rename payload via/lint");
-    assert_ok(inside("touch scripts/other conf/other"));
+    assert_ok(shell("git config credential.helper on-path.sh"));
+    assert_ok(inside("touch scripts/other conf/other on-path.sh"));
     assert_nothing_runs_in(".");
 }
 
@@ -156,8 +157,8 @@ Test(named, more_includes_than_the_limit_stop_the_launch)
 
 Test(named, more_named_paths_than_the_limit_shut_the_repository)
 {
-    assert_ok(shell("git init -q n; seq -f '[filter.f%g]clean=./a' 1024 >>n/.git/config"));
+    assert_ok(shell("git init -q n; seq -f '[filter.f%g]clean=./a' 1000 >>n/.git/config"));
     assert_ok(inside("probe create n/f"));
-    assert_ok(shell("echo '[filter.g]clean=./b' >>n/.git/config"));
+    assert_ok(shell("seq -f '[filter.g%g]clean=./b' 25 >>n/.git/config"));
     assert_refused_after("probe create beside", "probe create n/g");
 }

@@ -31,7 +31,7 @@ static bool is_unfit_working_tree(const struct view *view, const struct path *gi
 {
     return resolve_path(view, git_directory, target, work) < 0 ||
            path_is_within(work, git_directory) ||
-           layout_is_git_directory(view, work, GIT_NAME_ORDINARY) ||
+           layout_may_be_git_directory(view, work, GIT_NAME_ORDINARY) ||
            layout_role(view, work, S_IFDIR) != ROLE_NONE;
 }
 
@@ -93,7 +93,7 @@ static int check_pointed_directory(const struct view *view, const struct path *d
     int result = view_stat(view, directory, &st);
     if (result < 0)
         return result == -ENOENT ? GIT_PROCEED : result;
-    return !S_ISDIR(st.st_mode) || layout_is_git_directory(view, directory, GIT_NAME_ORDINARY)
+    return !S_ISDIR(st.st_mode) || layout_is_git_directory(view, directory)
                ? GIT_PROCEED
                : vet_git_directory(view, directory);
 }

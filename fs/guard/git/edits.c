@@ -61,7 +61,7 @@ int edits_check_link(struct git_guard *git, const struct path *path, const char 
         return role;
     view_parent(&parent, path);
     if (role == ROLE_DOT_GIT && resolve_path(&view, &parent, target, &directory) == 0 &&
-        layout_is_git_directory(&view, &directory, GIT_NAME_ORDINARY))
+        layout_is_git_directory(&view, &directory))
         return content_check_target(&view, path, target);
     if (role != ROLE_NONE)
         return layout_refuse(git, path, role);

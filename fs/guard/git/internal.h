@@ -77,6 +77,7 @@ void view_parent(struct path *out, const struct path *path);
 int view_locate(const struct view *view, const struct path *path, struct path *out);
 /* -ENOENT also beneath a file. */
 int view_stat(const struct view *view, const struct path *path, struct stat *out);
+int view_look_for(const struct view *view, const struct path *directory, const char *rest);
 /* True unless `rest` is known to be missing from the directory. */
 bool view_may_have(const struct view *view, const struct path *directory, const char *rest);
 /* -EINVAL if it is no regular file, -EFBIG past the limit. */
@@ -99,8 +100,10 @@ enum git_role {
 };
 
 /* As if it also held an entry of the kind `added`, which may be GIT_NAME_ORDINARY. */
-bool layout_is_git_directory(const struct view *view, const struct path *directory,
-                             enum git_name added);
+bool layout_may_be_git_directory(const struct view *view, const struct path *directory,
+                                 enum git_name added);
+/* False in doubt, which the sandbox can cause: this one is for trusting what a directory holds. */
+bool layout_is_git_directory(const struct view *view, const struct path *directory);
 /* Whether a new entry at `path` would make a git directory of its parent. */
 bool layout_completes(const struct view *view, const struct path *path);
 /* By its place in a git directory: never ROLE_NAMED. */

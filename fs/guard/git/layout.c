@@ -5,29 +5,47 @@
 
 #include <string.h>
 
-static bool has(const struct view *view, const struct path *directory, enum git_name added,
-                enum git_name wanted)
+struct question {
+    const struct view *view;
+    const struct path *directory;
+    enum git_name added;
+    bool in_doubt; /* the answer for an entry that cannot be looked at */
+};
+
+static bool has(const struct question *question, enum git_name wanted)
 {
     static const char *const SPELLINGS[] = {
         [GIT_NAME_HEAD] = "HEAD",           [GIT_NAME_OBJECTS] = "objects",
         [GIT_NAME_REFS] = "refs",           [GIT_NAME_WORKTREES] = "worktrees",
         [GIT_NAME_COMMONDIR] = "commondir",
     };
-    return added == wanted || view_may_have(view, directory, SPELLINGS[wanted]);
+    if (question->added == wanted)
+        return true;
+    int result = view_look_for(question->view, question->directory, SPELLINGS[wanted]);
+    return result == 0 || (result != -ENOENT && question->in_doubt);
 }
 
 /* Entries count whatever their type, as git only tests for access. With "worktrees" a directory
  * needs no HEAD: git takes hooks and config from it for a worktree that has one. */
-bool layout_is_git_directory(const struct view *view, const struct path *directory,
-                             enum git_name added)
+static bool is_git_directory(const struct question *question)
 {
-    if (git_last_name(directory) == GIT_NAME_DOT_GIT)
+    if (git_last_name(question->directory) == GIT_NAME_DOT_GIT)
         return true;
-    if (has(view, directory, added, GIT_NAME_OBJECTS) && has(view, directory, added, GIT_NAME_REFS))
-        return has(view, directory, added, GIT_NAME_HEAD) ||
-               has(view, directory, added, GIT_NAME_WORKTREES);
-    return has(view, directory, added, GIT_NAME_COMMONDIR) &&
-           has(view, directory, added, GIT_NAME_HEAD);
+    if (has(question, GIT_NAME_OBJECTS) && has(question, GIT_NAME_REFS) &&
+        (has(question, GIT_NAME_HEAD) || has(question, GIT_NAME_WORKTREES)))
+        return true;
+    return has(question, GIT_NAME_COMMONDIR) && has(question, GIT_NAME_HEAD);
+}
+
+bool layout_may_be_git_directory(const struct view *view, const struct path *directory,
+                                 enum git_name added)
+{
+    return is_git_directory(&(struct question){view, directory, added, true});
+}
+
+bool layout_is_git_directory(const struct view *view, const struct path *directory)
+{
+    return is_git_directory(&(struct question){view, directory, GIT_NAME_ORDINARY, false});
 }
 
 bool layout_completes(const struct view *view, const struct path *path)
@@ -37,8 +55,8 @@ bool layout_completes(const struct view *view, const struct path *path)
     if (!git_name_shapes_directory(name))
         return false;
     view_parent(&parent, path);
-    return layout_is_git_directory(view, &parent, name) &&
-           !layout_is_git_directory(view, &parent, GIT_NAME_ORDINARY);
+    return layout_may_be_git_directory(view, &parent, name) &&
+           !layout_is_git_directory(view, &parent);
 }
 
 /* Whether the name that starts at `at` is an entry of a git directory. */
@@ -48,7 +66,7 @@ static bool is_git_entry(const struct view *view, const struct path *path, size_
     struct path parent;
     parent.length = at ? at - 1 : 0;
     *(char *)mempcpy(parent.text, path->text, parent.length) = '\0';
-    return layout_is_git_directory(view, &parent, added);
+    return layout_may_be_git_directory(view, &parent, added);
 }
 
 static enum git_role role_in_hooks(const char *rest, mode_t type)

@@ -73,7 +73,7 @@ static int check_arriving_contents(const struct view *view, enum git_role role)
     struct path commondir;
     if (role == ROLE_HOOKS)
         return vet_hooks(view, view->to);
-    if (layout_is_git_directory(&present, view->from, GIT_NAME_ORDINARY)) {
+    if (layout_is_git_directory(&present, view->from)) {
         if (!view_may_have(view, view->to, "commondir"))
             return GIT_PROCEED;
         int result = view_join(&commondir, view->to, "commondir");

@@ -310,7 +310,7 @@ int reach_of_directory(const struct view *view, const struct path *directory,
 {
     int result = reach_of_working_tree(view, directory, out);
     if (result < 0 || git_last_name(directory) == GIT_NAME_DOT_GIT ||
-        !layout_is_git_directory(view, directory, GIT_NAME_ORDINARY))
+        !layout_is_git_directory(view, directory))
         return result;
     return reach_of_repository(view, directory, NULL, out);
 }

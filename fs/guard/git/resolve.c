@@ -48,12 +48,13 @@ static int walk_step(struct walk *walk)
 {
     char *slash = strchr(walk->rest, '/');
     *slash = '\0';
-    int result = git_path_follow(&walk->at, walk->rest);
+    /* Such a word of a command is no file; but a path that is too long for us may be one. */
+    int result = slash - walk->rest > NAME_MAX ? -EINVAL : git_path_follow(&walk->at, walk->rest);
     memmove(walk->rest, slash + 1, strlen(slash + 1) + 1);
     struct path here;
     struct stat st;
     if (result < 0 || walk_locate(walk, &here) < 0)
-        return result < 0 ? -EINVAL : 0;
+        return result;
     result = view_stat(walk->view, &here, &st);
     if (result < 0 || !S_ISLNK(st.st_mode))
         return result == -ENOENT ? 0 : result;

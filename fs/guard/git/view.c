@@ -39,11 +39,17 @@ int view_stat(const struct view *view, const struct path *path, struct stat *out
     return result == -ENOTDIR ? -ENOENT : result;
 }
 
-bool view_may_have(const struct view *view, const struct path *directory, const char *rest)
+int view_look_for(const struct view *view, const struct path *directory, const char *rest)
 {
     struct path path;
     struct stat st;
-    return view_join(&path, directory, rest) < 0 || view_stat(view, &path, &st) != -ENOENT;
+    int result = view_join(&path, directory, rest);
+    return result < 0 ? result : view_stat(view, &path, &st);
+}
+
+bool view_may_have(const struct view *view, const struct path *directory, const char *rest)
+{
+    return view_look_for(view, directory, rest) != -ENOENT;
 }
 
 /* Asks for one byte more than `size`, so that a file that grew is never judged by its start. */
