@@ -129,6 +129,13 @@ struct handle *handles_find(struct handles *handles, node_id node, int access, b
     return best;
 }
 
+struct handle *handles_borrow(struct handles *handles, struct handle *handle)
+{
+    LOCKED(&handles->lock);
+    handle->users++;
+    return handle;
+}
+
 void handles_give_back(struct handles *handles, struct handle *handle)
 {
     if (!handle)

@@ -42,6 +42,8 @@ struct handle *handles_add(struct handles *handles, node_id node, struct store_f
                            enum handle_kind kind, int access);
 /* A cached one; or, for a node without a name, any. The result is to be given back. */
 struct handle *handles_find(struct handles *handles, node_id node, int access, bool nameless);
+/* One that the kernel names in a request. It is to be given back. */
+struct handle *handles_borrow(struct handles *handles, struct handle *handle);
 void handles_give_back(struct handles *handles, struct handle *handle);
 
 /* Each file closes when its last user gives it back. */

@@ -12,6 +12,15 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+/* ThreadSanitizer takes this thread's own descriptors for the others' of the same numbers. */
+#ifdef __SANITIZE_THREAD__
+void AnnotateIgnoreWritesBegin(const char *file, int line);
+void AnnotateIgnoreWritesEnd(const char *file, int line);
+#define UNCHECKED(when) AnnotateIgnoreWrites##when(__FILE__, __LINE__)
+#else
+#define UNCHECKED(when) (void)0
+#endif
+
 /* Reads in flight. The kernel holds back more than a few dozen. */
 enum { BATCH_FILES = 16 };
 
@@ -119,6 +128,7 @@ static void walk_directories(struct walk *walk, directory_visitor *visit)
 static void *walk_mount(void *context)
 {
     struct walk walk = {context};
+    UNCHECKED(Begin);
     if (unshare(CLONE_FILES) == 0 && io_close_others(&walk.prewarm->root, 1) == 0 &&
         setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MAX - 1) == 0 &&
         strings_add(&walk.directories, "") == 0) {
@@ -126,6 +136,7 @@ static void *walk_mount(void *context)
         walk_directories(&walk, load_files);
     }
     strings_clear(&walk.directories);
+    UNCHECKED(End);
     return NULL;
 }
 

@@ -108,11 +108,10 @@ static int try_names(struct target *target, int (*attempt)(struct target *, int)
 
 static bool use_open_file(struct target *target, const struct fuse_file_info *info, int access)
 {
-    const struct handle *opened = target_handle_of(info);
-    if (opened)
-        target->file = opened->file;
-    else
-        borrow(target, handles_find(&target->front->handles, target->node, access, !target->path));
+    struct handles *handles = &target->front->handles;
+    struct handle *opened = target_handle_of(info);
+    borrow(target, opened ? handles_borrow(handles, opened)
+                          : handles_find(handles, target->node, access, !target->path));
     return target->file != NULL;
 }
 

@@ -1,7 +1,7 @@
 # Prints what zsh offers at the end of the line $2, with the completion functions in $1.
 zmodload zsh/zpty
 zpty shell zsh -f -i
-zpty -w shell "fpath=(${(q)1} \$fpath); autoload compinit; compinit -u -D"
+zpty -w shell "fpath=(${(q)1} \$fpath); autoload compinit; compinit -u -C"
 zpty -w shell 'compadd() {
     local -a found
     (( ${@[(I)-[ODA]]} )) || { builtin compadd -O found "$@"; print -l "" "OFFER:"$^found }

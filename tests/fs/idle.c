@@ -9,8 +9,6 @@
 
 SUITE(idle);
 
-/* ThreadSanitizer has a thread of its own that never rests. */
-#ifndef __SANITIZE_THREAD__
 static const char *switches_of(const struct family *family)
 {
     const char *files = "";
@@ -34,7 +32,6 @@ Test(idle, an_idle_sandbox_never_wakes)
     struct family family = family_of(child.pid);
     assert_eventually(stays_asleep(&family));
 }
-#endif
 
 Test(idle, the_walk_reads_a_plain_file_and_never_a_denied_one)
 {
