@@ -32,7 +32,7 @@ def run(bench: Bench, directory: Path) -> None:
     def download(contender: contenders.Contender) -> float:
         with contender(directory) as shell:
             seconds, size = shell.run(
-                f"curl -so /dev/null -w '%{{size_download}}\\n' http://{origin}/large")
+                f"curl --noproxy '' -so /dev/null -w '%{{size_download}}\\n' http://{origin}/large")
         expect("bytes", int(size), 1 << 30)
         return seconds
 

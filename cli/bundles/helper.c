@@ -62,6 +62,9 @@ static int confine(int directory, struct error *error)
 /* libarchive converts names to and from the locale's charset. */
 static int use_utf8(struct error *error)
 {
+    /* Without TZ, the C library would look for that file again at each member of a zip. */
+    if (setenv("TZ", ":/etc/localtime", 0) < 0)
+        return error_no_memory(error);
     tzset();
     if (!setlocale(LC_CTYPE, "C.UTF-8"))
         return error_set(error, -ENOENT, "the locale C.UTF-8 is missing; install it");
