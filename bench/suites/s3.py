@@ -40,13 +40,13 @@ def large_read(bench: Bench, work: Path, title: str) -> None:
 
     def with_peer(*argv: str) -> float:
         with contenders.mounted(*argv) as point, contenders.native(point) as shell:
-            return read(shell)
+            return read(shell, "read")
 
-    field = {"rclone mount": partial(with_peer, "rclone", "mount", "--daemon", ":s3:bucket/read"),
+    field = {"rclone mount": partial(with_peer, "rclone", "mount", "--daemon", ":s3:bucket"),
              "cordon": partial(with_cordon)}
     if not bench.alone:
-        field["s3fs"] = partial(with_peer, "s3fs", "-o", "use_path_request_style,compat_dir,url="
-                                + os.environ["AWS_ENDPOINT_URL"], "bucket:/read")
+        field["s3fs"] = partial(with_peer, "s3fs", "-o", "use_path_request_style,url="
+                                + os.environ["AWS_ENDPOINT_URL"], "bucket")
     bench.compare(f"1 GiB read{title}", bench.in_turn(field), "rclone mount")
     bench.figure("    cordon's server, at most", max(map(int, peaks)) / 1024, "MiB")
 
