@@ -44,7 +44,7 @@ SESSIONS = [
     Session([Step("compile", "mkdir extra/out && (cd extra/out && "
                   "gcc -O2 -c -D_GNU_SOURCE -I../../c ../../c/constraints/*.c)", COUNT)], 2, CLEAN),
     Session([Step("untar", "mkdir extra/out && tar -C extra/out -xf extra/tree.tar", COUNT),
-             Step("rm -rf", "rm -rf extra/out", "ls extra")], pause=2),
+             Step("rm -rf", "rm -rf extra/out", "ls extra")], 2, CLEAN),
     Session([Step("git checkout", "git checkout -q other && git checkout -q main", STATUS)], 2),
     Session([Step("npm install, offline", NPM, COUNT)], 2, CLEAN),
     Session([Step("1 GiB write", "dd if=/dev/zero of=extra/out bs=1M count=1024 status=none",
