@@ -177,6 +177,26 @@ static _Noreturn void end(const struct init *init, int exit_code)
     _exit(exit_code);
 }
 
+/* A shell ends a stopped job with SIGTERM and SIGCONT, which both reach init too. Resumed before
+ * the supervisor has passed SIGTERM on, the command could stop the job again by reading the
+ * terminal. */
+static bool termination_is_coming(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM);
+}
+
+static void signal_command(const struct init *init, int number)
+{
+    sigset_t term;
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    (void)kill(init->execs.main_command, number);
+    if (number == SIGTERM && sigtimedwait(&term, NULL, &(struct timespec){0}) == SIGTERM &&
+        init->settings.terminal->role != TERMINAL_NONE)
+        terminal_resume(init->settings.terminal, init->execs.main_command);
+}
+
 static int answer_supervisor(struct init *init, struct error *error)
 {
     CLEANUP(message_fds_close) struct message_fds fds = {0};
@@ -191,7 +211,7 @@ static int answer_supervisor(struct init *init, struct error *error)
     if (message.type == JAIL_EXEC)
         execs_start(&init->execs, &message, &fds);
     else if (init->execs.main_command > 0)
-        (void)kill(init->execs.main_command, message.value);
+        signal_command(init, message.value);
     else if (message.value == SIGTERM || message.value == SIGINT || message.value == SIGHUP)
         end(init, 128 + message.value);
     return 0;
@@ -201,7 +221,8 @@ static void answer_signals(struct init *init)
 {
     pid_t command = init->execs.main_command;
     for (struct signalfd_siginfo info; read(init->signals, &info, sizeof info) == sizeof info;)
-        if (info.ssi_signo == SIGCONT && info.ssi_pid == 0 && command > 0)
+        if (info.ssi_signo == SIGCONT && info.ssi_pid == 0 && command > 0 &&
+            !termination_is_coming())
             terminal_resume(init->settings.terminal, command);
 
     int status = 0;
