@@ -276,6 +276,10 @@ Test(terminal, a_full_screen_program_suspends_and_redraws)
     see("line 23.");
     type("G");
     see("(END)");
+    /* less acts on a signal only if that comes while it waits for a key. */
+    assert_eventually(
+        host("pgrep", "-r", "S", "-t", ptsname(master) + strlen("/dev/"), "-x", "less").status ==
+        0);
     type(CTRL_Z);
     see("Stopped");
     see(PROMPT);
