@@ -197,16 +197,17 @@ Test(terminal, a_background_job_stops_for_input)
     see_status(0);
 }
 
+/* The script forks nothing: a shell that is in vfork() when its child stops never stops itself. */
 Test(terminal, bg_lets_a_stopped_command_finish)
 {
     start_shell();
-    type("cordon run sh -c 'echo $((40+2)); until [ -e go ]; do sleep 0.02; done; exit 7'\n");
+    type("set -b; cordon run sh -c 'echo $((40+2)); until [ -e go ]; do :; done; exit 7'\n");
     see("42");
     type(CTRL_Z);
     see("Stopped");
     see(PROMPT);
-    type("bg; touch go; wait %1\n");
-    see_status(7);
+    type("bg; touch go\n");
+    see("Exit 7");
 }
 
 Test(terminal, a_stopped_job_can_be_killed)
