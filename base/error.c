@@ -64,6 +64,13 @@ int error_refuse(struct error *error, const char *code, const char *format, ...)
     return FILL(error, ERROR_REFUSED, -EACCES, code, format);
 }
 
+int error_newer_format(struct error *error, const char *what, long long format, int newest)
+{
+    return error_coded(error, -ENOTSUP, "newer_format",
+                       "%s has format %lld, and this cordon reads up to %d; upgrade cordon", what,
+                       format, newest);
+}
+
 int error_no_memory(struct error *error)
 {
     return error_set(error, -ENOMEM, "out of memory");

@@ -28,6 +28,8 @@ int error_coded(struct error *error, int number, const char *code, const char *f
     PRINTF(4);
 int error_usage(struct error *error, const char *format, ...) PRINTF(2);
 int error_refuse(struct error *error, const char *code, const char *format, ...) PRINTF(3);
+/* `what` was stored by a later release. */
+int error_newer_format(struct error *error, const char *what, long long format, int newest);
 int error_no_memory(struct error *error);
 /* Puts "CONTEXT: " before the message that is there. */
 int error_context(struct error *error, const char *format, ...) PRINTF(2);

@@ -113,9 +113,7 @@ int json_load_versioned(int directory, const char *name, int newest, json_t **ou
     if (format < 1)
         return error_coded(error, -EBADMSG, "damaged", "%s is damaged: it has no format", name);
     if (format > newest)
-        return error_coded(error, -ENOTSUP, "newer_format",
-                           "%s has format %lld, and this cordon reads up to %d; upgrade cordon",
-                           name, format, newest);
+        return error_newer_format(error, name, format, newest);
     *out = TAKE(value);
     return 0;
 }

@@ -181,10 +181,7 @@ int manifest_parse(const char *text, size_t size, struct manifest *out, struct e
     if (format < 1)
         return DAMAGED(error, "it has no whole number \"%s\"", "format");
     if (format > MANIFEST_FORMAT)
-        return error_coded(error, -ENOTSUP, "newer_format",
-                           MANIFEST_NAME
-                           " has format %lld, and this cordon reads up to %d; upgrade cordon",
-                           format, MANIFEST_FORMAT);
+        return error_newer_format(error, MANIFEST_NAME, format, MANIFEST_FORMAT);
     out->run = manifest_run_from_json(json_object_get(root, "run"));
     for (enum manifest_kind kind = 0; kind < MANIFEST_KIND_COUNT; kind++)
         if (parse_list(root, kind, out, error) < 0)

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/message.h"
+#include "base/units.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -105,6 +106,9 @@ static int run(char *const *argv, int socket, struct answer *answer)
         kill(pid, SIGKILL);
     int status = -1;
     (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    if (result == -EMSGSIZE)
+        return error_set(&answer->error, result, "%s prints more than %s", argv[0],
+                         units_size(S3_BROKER_MAX_OUTPUT).text);
     if (result < 0)
         return error_system(&answer->error, result, "cannot read what %s prints", argv[0]);
     return status == 0 ? 0 : error_set(&answer->error, -EACCES, "%s failed", argv[0]);

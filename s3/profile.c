@@ -103,6 +103,9 @@ int s3_profile_load(const char *path, struct s3_profile_file *file, struct error
     int result = io_read_file(AT_FDCWD, path, S3_MAX_PROFILE_FILE, &file->text, &size);
     if (result == -ENOENT || result == -ENOTDIR)
         return 0;
+    if (result == -EFBIG)
+        return error_coded(error, result, "s3_settings", "%s is larger than %s", path,
+                           units_size(S3_MAX_PROFILE_FILE).text);
     if (result < 0)
         return error_system(error, result, "cannot read %s", path);
     return s3_profile_parse(file, size, error) < 0 ? error_context(error, "%s", path) : 0;

@@ -104,6 +104,17 @@ static const char *unquote(char *value)
     return NULL;
 }
 
+static int check_format(const struct reader *reader, const char *value)
+{
+    uint64_t format = 0;
+    if (!value || units_parse_count(value, &format) < 0 || format == 0)
+        return config_file_error(reader->file, reader->line, reader->error,
+                                 "format: give a whole number, such as %d", CONFIG_FORMAT);
+    return format > CONFIG_FORMAT ? error_newer_format(reader->error, reader->file->path,
+                                                       (long long)format, CONFIG_FORMAT)
+                                  : 0;
+}
+
 static int add_entry(struct reader *reader, const char *key, const char *value)
 {
     CLEANUP(entry_clear)
@@ -117,6 +128,8 @@ static int add_entry(struct reader *reader, const char *key, const char *value)
     if (problem)
         return config_file_error(reader->file, reader->line, reader->error, "%s: %s", entry.key,
                                  problem);
+    if (!reader->section && text_equal(entry.key, "format"))
+        return check_format(reader, entry.value);
     if (ARRAY_PUSH(&reader->file->entries, entry) < 0)
         return error_no_memory(reader->error);
     entry = (struct config_entry){0};

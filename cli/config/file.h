@@ -6,6 +6,8 @@
 
 #include <limits.h>
 
+/* Of a file without a `format` line too. */
+enum { CONFIG_FORMAT = 1 };
 /* Far more than any list of rules, and little enough to read at every launch. */
 #define CONFIG_MAX_BYTES MIB
 /* Room for a key and the longest path. */
@@ -23,7 +25,7 @@ struct config_file {
     ARRAY(struct config_entry) entries;
 };
 
-/* Both fill a file of which only `path` is set. Errors have the code "bad_config". */
+/* Both fill a file of which only `path` is set. Errors have the code "bad_config" or "newer_format". */
 int config_file_parse(struct config_file *file, const char *bytes, size_t size,
                       struct error *error);
 /* A missing file has no entries. One that is not `trusted` may not be a link. */

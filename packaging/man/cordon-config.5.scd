@@ -39,7 +39,7 @@ without a BOM and with any line ending.
 _.cordon_ can only tighten. It may add *hide*, *deny*, *deny-write* and *unmap*;
 turn on *strict-links* and *s3-anonymous*; turn a grant off; and lower *timeout*,
 *memory*, *cpus*, *pids*, *write-limit*, *max-bundle-size* and
-*max-bundle-entries*. Any other line stops the launch.
+*max-bundle-entries*. Any other option stops the launch.
 
 It has no sections and must be a regular file. The sandbox cannot write it.
 
@@ -48,6 +48,10 @@ It has no sections and must be a regular file. The sandbox cannot write it.
 ; @KEYS@
 
 ## Keys without a flag
+
+*format* = 1
+	Optional, before the first section: the version of the file's format. A cordon
+	that is too old for it stops, and says so.
 
 *path* = _DIR_
 	In a project's section: a directory that it applies to. It starts with / or ~/.

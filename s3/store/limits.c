@@ -1,4 +1,3 @@
-/* In a file of its own, so that tests can link a server with limits that they can reach. */
 #include "s3/store/store.h"
 
 #include "base/units.h"

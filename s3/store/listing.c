@@ -222,10 +222,8 @@ int s3_listing_load(struct s3_store *store, struct s3_node *directory, bool firs
 /* 1 if any key starts with `prefix`, else 0. */
 static int has_keys(struct s3_client *client, const char *prefix, struct error *error)
 {
-    /* Servers send empty pages while they skip deleted versions. */
-    enum { MAX_EMPTY_PAGES = 1000 };
     AUTO_FREE char *token = NULL;
-    for (unsigned pages = 0; pages < MAX_EMPTY_PAGES; pages++) {
+    for (unsigned pages = 0; pages <= S3_MAX_EMPTY_PAGES; pages++) {
         CLEANUP(s3_page_clear) struct s3_page page = {0};
         int result = s3_list_page(client, prefix, true, token, 1, &page, error);
         if (result < 0)

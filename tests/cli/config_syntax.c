@@ -142,3 +142,14 @@ Test(config_syntax, the_samples_open)
     assert_member(plan, "limits.timeout_ms", "3600000");
     assert_member(plan, "limits.write_limit", "2147483648");
 }
+
+Test(config_syntax, a_newer_format_is_refused)
+{
+    write_file(".cordon", "format = 2\nwhat is this\n");
+    assert_no_launch(".cordon has format 2, and this cordon reads up to 1");
+    assert_json_error(cordon("explain", "--json", "a"), 1, "newer_format");
+    write_file(".cordon", "format = one\n");
+    assert_no_launch(".cordon:1: format: give a whole number");
+    write_file(".cordon", "Format = 1\r\n");
+    assert_ok(inside("true"));
+}

@@ -53,14 +53,6 @@ void assert_no_launch_argv(const char *const *cause_then_flags)
               result.err);
 }
 
-unsigned count_of(const char *text, const char *part)
-{
-    unsigned count = 0;
-    for (size_t length = strlen(part); *text; text++)
-        count += strncmp(text, part, length) == 0;
-    return count;
-}
-
 const char *repeated(const char *text, size_t times)
 {
     char *all = keep(calloc(strlen(text) * times + 1, 1));

@@ -29,7 +29,6 @@ const char *output_of(struct result result);
 void assert_no_launch_argv(const char *const *cause_then_flags);
 #define assert_no_launch(...) assert_no_launch_argv(ARGV(__VA_ARGS__))
 
-unsigned count_of(const char *text, const char *part);
 const char *repeated(const char *text, size_t times);
 
 /* Runs the script with every capability in new user and mount namespaces, where it can take things

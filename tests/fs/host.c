@@ -60,6 +60,16 @@ Test(host, also_with_no_inotify_at_all)
     check_under("echo 0 >/proc/sys/user/max_inotify_instances");
 }
 
+Test(host, also_past_the_limit_of_missing_names)
+{
+    struct child child = start_inside("perl -e '-e for 1..131080'; echo ready; read -r _; "
+                                      "until test -e 1 -a -e 131080; do sleep 0.05; done");
+    await_output(child, "ready");
+    assert_ok(shell("touch 1 131080"));
+    proceed(child);
+    assert_ok(finish(child));
+}
+
 Test(host, also_after_the_queue_overflows)
 {
     make_tree();

@@ -5,7 +5,8 @@ Usage: server.py DIRECTORY [UPSTREAM-PORT]
 It keeps each object as a file in DIRECTORY/objects, named by its quoted key, or passes requests on
 to a real server. With cert.pem in DIRECTORY it speaks TLS. It prints each request, and reads the
 file DIRECTORY/faults for each. A line there is "ACTION FIRST-LAST PATTERN": the action applies to
-those, counted from 1, of the requests whose "METHOD TARGET" matches.
+those, counted from 1, of the requests whose "METHOD TARGET" matches. A directory named crowd-N
+lists N objects that take no room: each is a GiB of zeros, named by its number.
 """
 
 import collections
@@ -13,6 +14,7 @@ import email.utils
 import hashlib
 import http.client
 import http.server
+import mmap
 import pathlib
 import re
 import ssl
@@ -27,6 +29,7 @@ UPSTREAM = int(sys.argv[2]) if len(sys.argv) > 2 else None
 LOCK = threading.Lock()
 SEEN = collections.Counter()
 UPLOADS = {}
+ZEROS = mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE, mmap.PROT_READ)
 
 
 def file_of(key):
@@ -35,6 +38,11 @@ def file_of(key):
 
 def etag(data):
     return f'"{hashlib.md5(data).hexdigest()}"'
+
+
+def contents(key, size, tag):
+    return xml("Contents", Key=urllib.parse.quote_plus(key), Size=size, ETag=tag,
+               LastModified="2026-01-01T00:00:00.000Z")
 
 
 def xml(tag, *children, **fields):
@@ -62,6 +70,17 @@ def faults_for(request):
     return actions
 
 
+class Crowd:
+    def __init__(self, prefix, size):
+        self.entry, self.size = contents(prefix + "NAME", len(ZEROS), '"zeros"'), size
+
+    def __len__(self):
+        return self.size
+
+    def __getitem__(self, span):
+        return [self.entry.replace("NAME", f"{number:07}") for number in range(self.size)[span]]
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -71,6 +90,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def entries(self):
         prefix = self.query.get("prefix", "")
+        if crowd := re.search(r"/crowd-(\d+)/$", prefix):
+            return Crowd(prefix, int(crowd[1]))
         found = {}
         for path in (ROOT / "objects").iterdir():
             key = urllib.parse.unquote(path.name)
@@ -82,8 +103,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 found[name] = xml("CommonPrefixes", Prefix=urllib.parse.quote_plus(name))
             else:
                 data = path.read_bytes()
-                found[key] = xml("Contents", Key=urllib.parse.quote_plus(key), Size=len(data),
-                                 ETag=etag(data), LastModified="2026-01-01T00:00:00.000Z")
+                found[key] = contents(key, len(data), etag(data))
         return [found[key] for key in sorted(found)]
 
     def list_objects(self):
@@ -95,8 +115,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
                               IsTruncated=str(end < len(entries)).lower(),
                               NextContinuationToken=f"{end} {turn + 1}"))
 
-    def read(self, data):
-        headers = {"ETag": etag(data), "Last-Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}
+    def read(self, data, tag):
+        headers = {"ETag": tag, "Last-Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}
         if "range" not in self.headers:
             return reply(200, data, **headers)
         first, last = map(int, self.headers["range"][len("bytes="):].split("-"))
@@ -134,6 +154,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         key = urllib.parse.unquote(url.path).lstrip("/").partition("/")[2]
         if not key:
             return self.list_objects()
+        if re.search(r"/crowd-\d+/\d+$", key):
+            return self.read(ZEROS, '"zeros"')
         path = file_of(key)
         if "replace" in self.actions:
             path.write_bytes(b"N" * path.stat().st_size)
@@ -150,7 +172,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if self.command == "DELETE":
             path.unlink(missing_ok=True)
             return reply(204)
-        return self.read(data) if held else error(404, "NoSuchKey")
+        return self.read(data, held) if held else error(404, "NoSuchKey")
 
     def forward(self):
         upstream = http.client.HTTPConnection("127.0.0.1", UPSTREAM)
@@ -170,6 +192,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             "garbage": lambda: reply(200, "<ListBucketResult><Contents>"),
             "huge": lambda: reply(200, xml("ListBucketResult", " " * (9 << 20))),
             "deep": lambda: reply(200, "<ListBucketResult>" + "<a>" * 17),
+            "wide": lambda: reply(200, xml("ListBucketResult", "<a/>" * 100000)),
+            "endless": lambda: reply(200, xml("ListBucketResult", IsTruncated="true",
+                                              NextContinuationToken=time.time_ns())),
+            "discard": lambda: reply(200, ETag='"part"'),
         }
         return next((replies[action]() for action in self.actions if action in replies), None)
 

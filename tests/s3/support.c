@@ -70,10 +70,7 @@ const char *object_file(const char *key)
 
 unsigned count_requests(struct child server, const char *part)
 {
-    unsigned count = 0;
-    for (const char *at = read_file(server.out_path); (at = strstr(at, part)); at++)
-        count++;
-    return count;
+    return count_of(read_file(server.out_path), part);
 }
 
 void put_object(const char *key, const char *text)

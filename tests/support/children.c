@@ -13,10 +13,17 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 enum { DEADLINE_MS = 120000 };
+/* A sanitizer keeps freed memory back, and shadows the rest. */
+#ifdef __SANITIZE_ADDRESS__
+enum { MEMORY_CAP_KIB = 1024 * 1024 };
+#else
+enum { MEMORY_CAP_KIB = 512 * 1024 };
+#endif
 
 static ARRAY(pid_t) running;
 static struct strings mounted;
@@ -65,7 +72,7 @@ struct child start_argv(const char *const *argv)
 }
 
 /* Its status, or -1 if it had to be killed. */
-static int reap(pid_t pid)
+static int reap(pid_t pid, struct rusage *usage)
 {
     AUTO_CLOSE int handle = pidfd_open(pid, 0);
     bool ended = TEMP_FAILURE_RETRY(poll(&(struct pollfd){handle, POLLIN}, 1, DEADLINE_MS)) > 0;
@@ -74,7 +81,7 @@ static int reap(pid_t pid)
         return -1;
     }
     int status = 0;
-    (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    (void)TEMP_FAILURE_RETRY(wait4(pid, &status, 0, usage));
     ARRAY_FOR_EACH (known, &running)
         if (*known == pid)
             *known = 0;
@@ -84,11 +91,13 @@ static int reap(pid_t pid)
 struct result finish(struct child child)
 {
     close(child.input);
-    struct result result = {.status = reap(child.pid), .err = read_file(child.err_path)};
+    struct rusage usage = {0};
+    struct result result = {.status = reap(child.pid, &usage), .err = read_file(child.err_path)};
     char *out = NULL;
     cr_assert_eq(io_read_file(AT_FDCWD, child.out_path, GIB, &out, &result.out_size), 0);
     result.out = keep(out);
     cr_assert(result.status >= 0, "%s hangs\n%s%s", child.name, result.out, result.err);
+    cr_assert_lt(usage.ru_maxrss, MEMORY_CAP_KIB, "%s took %ld KiB", child.name, usage.ru_maxrss);
     /* A report may come from a process whose exit code nobody sees. */
     assert_lacks(result.err, "Sanitizer:");
     assert_lacks(result.err, ": runtime error: ");
@@ -153,7 +162,7 @@ void children_end(void)
     ARRAY_FOR_EACH (directory, &mounted) {
         struct child child = {.out_path = "/dev/null", .err_path = "/dev/null"};
         if (spawn(ARGV("cordon", "umount", *directory), 0, &child) == 0)
-            (void)reap(child.pid);
+            (void)reap(child.pid, NULL);
     }
     strings_clear(&mounted);
 }

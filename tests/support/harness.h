@@ -42,7 +42,8 @@ struct child {
 
 /* In a process group of its own, which is killed when the test ends. */
 struct child start_argv(const char *const *argv);
-/* Fails the test if the child takes over two minutes. */
+/* Fails the test if the child takes over two minutes, or if it or a process that it waited for
+ * grew past 512 MiB. */
 struct result finish(struct child child);
 void await_output(struct child child, const char *text); /* on stdout or stderr */
 /* Sends a line, to a script that waits in `read`. */
@@ -111,6 +112,7 @@ bool exists(const char *path); /* follows no link */
     } while (0)
 
 bool contains(const char *text, const char *part);
+unsigned count_of(const char *text, const char *part);
 #define assert_contains(text, part)                                                                \
     cr_assert(contains((text), (part)), "no \"%s\" in:\n%s", (part), (text))
 #define assert_lacks(text, part)                                                                   \

@@ -121,6 +121,14 @@ bool contains(const char *text, const char *part)
     return text && strstr(text, part);
 }
 
+unsigned count_of(const char *text, const char *part)
+{
+    unsigned count = 0;
+    for (size_t length = strlen(part); *text; text++)
+        count += strncmp(text, part, length) == 0;
+    return count;
+}
+
 bool keep_waiting(unsigned *attempt)
 {
     clock_sleep_ms(POLL_MS);

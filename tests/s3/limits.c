@@ -1,0 +1,121 @@
+/* Each limit at its real value. The server makes up the objects of a directory named crowd-N. */
+#include "base/clock.h"
+#include "tests/s3/support.h"
+
+#include <string.h>
+
+SUITE(limits);
+
+static struct child start_with_crowd(unsigned size)
+{
+    struct child server = start_faulty();
+    write_file(object_file(format("p%%2Fcrowd-%u%%2Fkept", size)), "kept");
+    return server;
+}
+
+Test(limits, entries_in_a_directory)
+{
+    start_with_crowd(500001);
+    struct result result = reading("cd crowd-500001; ls >/dev/null || echo $?; cat kept");
+    assert_prints(result, "2\nkept");
+    assert_contains(result.err, "more than 500000 entries");
+    assert_contains(result.err, strerror(EOVERFLOW));
+}
+
+Test(limits, entries_in_a_renamed_directory)
+{
+    struct child server = start_with_crowd(100001);
+    assert_status(writing("probe rename crowd-100001 moved"), EXDEV);
+    cr_assert_eq(count_requests(server, "PUT /bucket/p/moved"), 0);
+    assert_file(object_file("p%2Fcrowd-100001%2Fkept"), "kept");
+}
+
+Test(limits, elements_of_a_reply)
+{
+    start_faulty();
+    set_faults("wide 1-999 list-type");
+    assert_fails(reading("true"), 125, "the server's reply");
+}
+
+Test(limits, empty_pages_in_a_row)
+{
+    struct child server = start_faulty();
+    write_file("a", "one");
+    set_faults("endless 1-9999 list-type");
+    assert_fails(cordon("sync", ".", "s3://bucket/p/"), 1, "has only empty pages");
+    cr_assert_eq(count_requests(server, "list-type"), 1001);
+}
+
+Test(limits, messages_about_keys)
+{
+    start_faulty();
+    assert_ok(shell("cd ../server/objects; seq -f 'p%%2F%g' 101 | while read -r key; do "
+                    "touch $key $key%2Fa; done"));
+    struct result result = reading("ls | wc -l");
+    assert_prints(result, "101\n");
+    cr_assert_eq(count_of(result.err, "left out the key"), 100);
+    assert_contains(result.err, "no more are shown");
+}
+
+/* Unbounded, the six would read ahead by 384 MiB. */
+Test(limits, memory_for_reading_ahead)
+{
+    start_with_crowd(6);
+    set_variable("ASAN_OPTIONS", "quarantine_size_mb=0");
+    struct child child = in_mount("--s3", "for f in crowd-6/0*; do { head -c 20M; echo >&2 read; "
+                                          "sleep 600; } <$f >/dev/null & done; read -r _");
+    assert_eventually(count_of(read_file(child.err_path), "read\n") == 6);
+    cr_assert_lt(status_number(server_of(child.pid), "VmHWM"), 200 * 1024);
+}
+
+static const char *staged_sizes(void)
+{
+    return shell("find $XDG_STATE_HOME -name 'data-*' -printf '%s\\n' || true").out;
+}
+
+Test(limits, uploaded_files_that_stay_on_the_disk)
+{
+    start_faulty();
+    set_faults("discard 1-999 partNumber");
+    struct child child = in_mount("--s3-rw", "echo >small; truncate -s 257M big; sync small big; "
+                                             "echo ready; read -r _");
+    await_output(child, "ready");
+    assert_eventually(strcmp(staged_sizes(), "1\n") == 0);
+}
+
+static void assert_waits_after(struct child child, const char *output)
+{
+    await_output(child, output);
+    clock_sleep_ms(1000);
+    cr_assert_str_eq(read_file(child.out_path), output);
+}
+
+Test(limits, closed_files_that_wait_for_upload)
+{
+    start_faulty();
+    set_faults("stall 1-999 /bucket/p/big");
+    assert_waits_after(in_mount("--s3-rw", "truncate -s 2G big; sleep 0.5; echo >fits; echo full; "
+                                           "truncate -s 1M big2; sleep 0.5; echo >next; echo over"),
+                       "full\n");
+}
+
+Test(limits, deletions_on_their_way)
+{
+    start_faulty();
+    assert_ok(shell("cd ../server/objects; seq -f 'p%%2F%g' 258 | xargs touch"));
+    set_faults("stall 1-999 DELETE /bucket/p/[0-9]");
+    assert_waits_after(in_mount("--s3-rw", "seq 256 | xargs rm; echo full; rm 257 258; echo over"),
+                       "full\n");
+}
+
+Test(limits, a_profile_and_what_its_program_prints)
+{
+    start_faulty();
+    assert_works(unsetenv("AWS_ACCESS_KEY_ID"));
+    assert_works(unsetenv("AWS_SECRET_ACCESS_KEY"));
+    write_file(scratch("home/.aws/config"),
+               "[default]\ncredential_process = head -c 32769 /dev/zero\n");
+    assert_fails(reading("true"), 125, "prints more than 32 KiB");
+    assert_ok(shell("truncate -s 4194305 ~/.aws/config"));
+    assert_fails(reading("true"), 125, "is larger than 4 MiB");
+}
