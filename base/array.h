@@ -27,6 +27,9 @@ int array_reserve(void *items, size_t *capacity, size_t needed, size_t item_size
     for (__auto_type(item) = (array)->items; (item) && (item) < (array)->items + (array)->count;   \
          (item)++)
 
+/* A list that ends with NULL. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* Owns its strings. Once it holds one, items[count] is NULL, so it serves as an argv. */
 struct strings {
     char **items;

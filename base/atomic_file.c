@@ -21,15 +21,12 @@ int atomic_file_open(struct atomic_file *file, int directory, mode_t mode)
     return 0;
 }
 
-int atomic_file_commit(struct atomic_file *file, const char *name, unsigned flags)
+int atomic_file_commit(struct atomic_file *file, const char *name)
 {
-    if ((flags & ATOMIC_DURABLE) && fsync(file->fd) < 0)
-        return -errno;
-    if (renameat2(file->directory, file->temporary, file->directory, name,
-                  flags & ATOMIC_NO_REPLACE ? RENAME_NOREPLACE : 0) < 0)
+    if (fsync(file->fd) < 0 || renameat(file->directory, file->temporary, file->directory, name) < 0)
         return -errno;
     file->temporary[0] = '\0';
-    return flags & ATOMIC_DURABLE ? or_errno(fsync(file->directory)) : 0;
+    return or_errno(fsync(file->directory));
 }
 
 void atomic_file_close(struct atomic_file *file)
@@ -46,5 +43,5 @@ int atomic_file_write(int directory, const char *name, mode_t mode, const void *
     int r = atomic_file_open(&file, directory, mode);
     if (r == 0)
         r = io_write_all(file.fd, bytes, size);
-    return r < 0 ? r : atomic_file_commit(&file, name, ATOMIC_DURABLE);
+    return r < 0 ? r : atomic_file_commit(&file, name);
 }

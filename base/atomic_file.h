@@ -13,15 +13,11 @@ struct atomic_file {
 
 #define ATOMIC_FILE_INIT ((struct atomic_file){.fd = -1, .directory = -1})
 
-enum atomic_flags {
-    ATOMIC_DURABLE = 1,    /* sync the file and its directory */
-    ATOMIC_NO_REPLACE = 2, /* -EEXIST if the name is taken */
-};
-
 int atomic_file_open(struct atomic_file *file, int directory, mode_t mode);
-int atomic_file_commit(struct atomic_file *file, const char *name, unsigned flags);
+/* Syncs the file and its directory. */
+int atomic_file_commit(struct atomic_file *file, const char *name);
 /* Closes the file, and removes it unless it was committed. Suits CLEANUP(). */
 void atomic_file_close(struct atomic_file *file);
 
-/* All three steps, durably. */
+/* All three steps. */
 int atomic_file_write(int directory, const char *name, mode_t mode, const void *bytes, size_t size);

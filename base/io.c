@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 
+#include <stdio.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -84,6 +85,13 @@ int io_write_setting(int directory, const char *path, const char *text)
 {
     AUTO_CLOSE int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);
     return fd < 0 ? -errno : io_write_all(fd, text, strlen(text));
+}
+
+struct short_text io_fd_path(int fd)
+{
+    struct short_text path;
+    (void)snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+    return path;
 }
 
 int io_lock_directory(int parent, const char *name, int operation)

@@ -2,6 +2,8 @@
  * they go through constraints/door.h. */
 #pragma once
 
+#include "base/units.h"
+
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -17,6 +19,9 @@ int io_read_to_end(int fd, size_t limit, char **out, size_t *size);
 int io_read_file(int directory, const char *path, size_t limit, char **out, size_t *size);
 /* One write to a file that exists, as /proc and cgroups want. */
 int io_write_setting(int directory, const char *path, const char *text);
+
+/* A name for what `fd` has open, whatever has become of its path. */
+struct short_text io_fd_path(int fd);
 
 /* Opens a directory, which is no link, and locks it as flock() does. Returns the descriptor. */
 int io_lock_directory(int parent, const char *name, int operation);

@@ -44,9 +44,13 @@ ssize_t message_receive(int socket, void *bytes, size_t size, struct message_fds
     struct message_fds received = {0};
     if (fds)
         *fds = received;
-    ssize_t n = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
+    /* A peer that leaves messages unread causes one reset, ahead of what it sent. */
+    ssize_t n;
+    do
+        n = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
+    while (n < 0 && (errno == EINTR || errno == ECONNRESET));
     if (n < 0)
-        return errno == ECONNRESET ? 0 : -errno;
+        return -errno;
     const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
     if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
         received.count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);

@@ -8,7 +8,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -39,9 +38,7 @@ static int open_writable(int parent, const char *name)
     struct stat st;
     if (fd < 0 || fstat(fd, &st) < 0)
         return -errno;
-    char link[32];
-    (void)snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-    if ((st.st_mode & S_IRWXU) != S_IRWXU && chmod(link, S_IRWXU) < 0)
+    if ((st.st_mode & S_IRWXU) != S_IRWXU && chmod(io_fd_path(fd).text, S_IRWXU) < 0)
         return -errno;
     return take_fd(&fd);
 }

@@ -1,5 +1,6 @@
 #include "constraints/door.h"
 
+#include "base/io.h"
 #include "base/cleanup.h"
 
 #include <fcntl.h>
@@ -57,10 +58,8 @@ int door_reopen(int fd, int flags)
     if (!S_ISREG(st.st_mode))
         return S_ISLNK(st.st_mode) ? -ELOOP : S_ISDIR(st.st_mode) ? -EISDIR : -EINVAL;
 
-    /* This names the inode that was just checked, whatever has become of its path. */
-    char name[32];
-    (void)snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
-    return or_errno(open(name, (flags & ~(O_NOFOLLOW | O_CREAT | O_EXCL)) | O_CLOEXEC));
+    /* This is the inode that was just checked. */
+    return or_errno(open(io_fd_path(fd).text, (flags & ~(O_NOFOLLOW | O_CREAT | O_EXCL)) | O_CLOEXEC));
 }
 
 int door_create_file(int root, const struct path *path, mode_t mode)

@@ -72,9 +72,7 @@ static pthread_mutex_t mode_lock = PTHREAD_MUTEX_INITIALIZER;
 /* fchmod() refuses an O_PATH descriptor. */
 static int set_mode(int fd, mode_t mode)
 {
-    char name[32];
-    (void)snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
-    return or_errno(chmod(name, mode & ALLPERMS));
+    return or_errno(chmod(io_fd_path(fd).text, mode & ALLPERMS));
 }
 
 static int open_with_lent_mode(int located, int flags)

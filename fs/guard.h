@@ -1,6 +1,6 @@
 /* A store behind its constraints. The FUSE front, the file commands and packing reach a store
  * through this alone. Each operation is the store's of the same name, judged first; a refusal is
- * logged, and gives the errno of docs/semantics.md. Safe to call from several threads: changes to
+ * logged, and gives the errno of docs/rules.md. Safe to call from several threads: changes to
  * one path, or to a tree that is moving, take turns, so that no verdict is stale when it is acted
  * on. Reads wait for nothing. */
 #pragma once

@@ -6,6 +6,7 @@ fs_sources = files(
   'front/directories.c',
   'front/files.c',
   'front/handles.c',
+  'front/identity.c',
   'front/names.c',
   'front/nodes.c',
   'front/notices.c',

@@ -8,6 +8,7 @@
 #include "fs/front/requests.h"
 #include "fs/front/workers.h"
 
+#include <string.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -76,7 +77,7 @@ __attribute__((format(printf, 2, 0))) static void log_libfuse(enum fuse_log_leve
     (void)level;
     char line[256];
     (void)vsnprintf(line, sizeof(line), format, arguments);
-    log_verbose("%s", line);
+    log_verbose("%.*s", (int)strcspn(line, "\n"), line);
 }
 
 static struct fuse_session *connect_session(struct front *front)

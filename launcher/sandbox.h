@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#include <sys/wait.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -33,7 +34,7 @@ struct sandbox_file {
 struct sandbox_limits {
     uint64_t memory, pids;
     uint64_t millicpus;
-    uint64_t tmp_size; /* of /tmp, and of a fresh home */
+    uint64_t tmp_size; /* of each of /tmp, /var/tmp, /dev/shm and a fresh home */
     /* Defaults that the user did not ask for: dropped where the machine cannot enforce them. */
     bool memory_is_default, pids_is_default;
 };
@@ -105,6 +106,12 @@ struct engine {
      * effort; may be NULL. */
     void (*abort_mounts)(struct sandbox_process *sandbox);
 };
+
+/* As a shell gives it: the process's own, or 128+N. */
+static inline int exit_code_of(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
 
 /* The host directories that a jail shows, read-only, where they exist. Ends with NULL. */
 extern const char *const jail_system_trees[];

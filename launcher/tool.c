@@ -1,5 +1,6 @@
 #include "launcher/tool.h"
 
+#include "launcher/sandbox.h"
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/text.h"
@@ -94,7 +95,7 @@ int tool_wait(pid_t pid, int timeout_ms)
         return -errno;
     if (late)
         return -ETIMEDOUT;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return exit_code_of(status);
 }
 
 char *tool_output(int fd)

@@ -2,6 +2,7 @@
  * own environment. */
 #pragma once
 
+#include "base/array.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -21,7 +22,5 @@ int tool_wait(pid_t pid, int timeout_ms);
 char *tool_output(int fd);
 
 /* Runs it to its end, or kills it if it hangs. If it fails, the message is what it said. `input`
- * may be -1, and `output` NULL. */
+ * may be -1. `output` is as tool_output() gives it, and may be NULL. */
 int tool_run(const char *const *argv, int input, char **output, struct error *error);
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -1,11 +1,11 @@
 #include "cli/bundles/temporary.h"
 
+#include "base/io.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/xdg.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -21,17 +21,15 @@ int temporary_open(struct atomic_file *file, int directory, mode_t mode)
 int temporary_commit(struct atomic_file *file, const char *name)
 {
     if (!file->temporary[0]) {
-        char link[32];
-        snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
         int result = fsync(file->fd) < 0
                          ? -errno
                          : text_random_hex(16, stpcpy(file->temporary, ".cordon-tmp-"));
         if (result < 0)
             return result;
-        if (linkat(AT_FDCWD, link, file->directory, file->temporary, AT_SYMLINK_FOLLOW) < 0)
+        if (linkat(AT_FDCWD, io_fd_path(file->fd).text, file->directory, file->temporary, AT_SYMLINK_FOLLOW) < 0)
             return -errno;
     }
-    return atomic_file_commit(file, name, ATOMIC_DURABLE);
+    return atomic_file_commit(file, name);
 }
 
 int temporary_in_cache(struct error *error)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "fs/guard.h"
+#include "fs/front/identity.h"
 
 #include <pthread.h>
 
@@ -14,17 +14,6 @@ enum { NODE_NONE = 0, NODE_ROOT = 1 };
 /* Missing names that are remembered, at about 90 bytes each. A compiler probes tens of thousands.
  */
 enum { NODES_MAX_MISSING = 128 * 1024 };
-
-struct identity {
-    uint64_t device, inode, birth;
-    uint16_t type; /* S_IF* */
-    uint8_t verdict;
-};
-
-struct identity identity_of(const struct guard_stat *found);
-/* Whatever the verdict. */
-bool identity_is_file(const struct identity *identity, const struct store_stat *file);
-bool identity_matches(const struct identity *identity, const struct guard_stat *found);
 
 struct node_events {
     void *context;

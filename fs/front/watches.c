@@ -1,12 +1,12 @@
 #include "fs/front/watches.h"
 
+#include "base/io.h"
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "constraints/door.h"
 
 #include <linux/magic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/statfs.h>
@@ -115,11 +115,9 @@ static int subscribe(struct watches *watches, const struct path *path,
         watches->remote_device = identity->device;
         return -1;
     }
-    char name[32];
-    (void)snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
     /* A directory that has a second node, under another verdict, keeps its first watch. */
     int descriptor =
-        inotify_add_watch(watches->inotify, name, EVENTS | IN_ONLYDIR | IN_MASK_CREATE);
+        inotify_add_watch(watches->inotify, io_fd_path(fd).text, EVENTS | IN_ONLYDIR | IN_MASK_CREATE);
     if (descriptor < 0 && errno == ENOSPC) {
         if (!watches->retry_ms)
             log_verbose("out of inotify watches: further directories are cached only briefly");

@@ -1,1 +1,1 @@
-fs_sources += files('protocol.c', 'serve.c', 'threads.c')
+fs_sources += files('changes.c', 'protocol.c', 'serve.c', 'threads.c')

@@ -60,7 +60,8 @@ static void restrict_files(const struct layout *layout)
     require(landlock_enforce(&set), "apply Landlock");
 }
 
-/* Signals that the user's shell ignores stay ignored, as under nohup; cordon's SIGPIPE does not. */
+/* Signals that the user's shell ignores stay ignored, as under nohup. SIGPIPE does not: systemd and
+ * language runtimes ignore it for themselves, and pipelines inside need it. */
 static void reset_signals(void)
 {
     sigset_t none;

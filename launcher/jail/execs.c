@@ -110,7 +110,7 @@ static _Noreturn void watch_command(pid_t command, int channel)
         for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
             if (pid != command)
                 continue;
-            (void)jail_send(channel, JAIL_EXITED, jail_exit_code(status), NULL, 0);
+            (void)jail_send(channel, JAIL_EXITED, exit_code_of(status), NULL, 0);
             command = 0;
         }
     }

@@ -230,7 +230,7 @@ static void answer_signals(struct init *init)
         if (pid == command && WIFSTOPPED(status))
             terminal_command_stopped(init->settings.terminal, command, WSTOPSIG(status));
         else if (pid == command)
-            end(init, jail_exit_code(status));
+            end(init, exit_code_of(status));
         else if (!WIFSTOPPED(status))
             execs_reaped(&init->execs, pid);
     }

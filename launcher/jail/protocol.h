@@ -2,10 +2,10 @@
  * so has each further command. */
 #pragma once
 
+#include "launcher/sandbox.h"
 #include "base/message.h"
 
 #include <errno.h>
-#include <sys/wait.h>
 
 enum jail_message_type {
     /* From init. */
@@ -36,15 +36,7 @@ static inline int jail_send(int socket, enum jail_message_type type, int value, 
 static inline int jail_receive(int socket, struct jail_message *message, struct message_fds *fds)
 {
     ssize_t size = message_receive(socket, message, sizeof *message, fds);
-    /* A peer that leaves messages unread causes one reset, ahead of what it sent. */
-    if (size == -ECONNRESET)
-        size = message_receive(socket, message, sizeof *message, fds);
     if (size < 0)
         return (int)size;
     return size == sizeof *message ? 0 : -EPIPE;
-}
-
-static inline int jail_exit_code(int wait_status)
-{
-    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }

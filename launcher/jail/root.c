@@ -1,5 +1,6 @@
 #include "launcher/jail/root.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/text.h"
@@ -35,8 +36,6 @@ static struct short_text decimal(uint64_t number)
     return text;
 }
 
-#define OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 /* A detached mount. `options` are pairs of a key and its value, which is NULL for a flag. */
 static int new_mount(const char *type, const char *const *options, unsigned attributes)
 {
@@ -55,11 +54,11 @@ static int new_mount(const char *type, const char *const *options, unsigned attr
 static int new_tmpfs(const char *mode, uint64_t size)
 {
     if (size == 0)
-        return new_mount("tmpfs", OPTIONS("source", "tmpfs", "mode", mode), PLAIN);
+        return new_mount("tmpfs", WORDS("source", "tmpfs", "mode", mode), PLAIN);
     struct short_text bytes = decimal(size), inodes = decimal(size / TMPFS_BYTES_PER_INODE + KIB);
     return new_mount(
         "tmpfs",
-        OPTIONS("source", "tmpfs", "mode", mode, "size", bytes.text, "nr_inodes", inodes.text),
+        WORDS("source", "tmpfs", "mode", mode, "size", bytes.text, "nr_inodes", inodes.text),
         PLAIN);
 }
 
@@ -94,7 +93,7 @@ int root_open_fuse(bool read_only, int *device, int *mount, struct error *error)
     struct short_text fd = decimal((unsigned)fuse), uid = decimal(getuid()),
                       gid = decimal(getgid());
     int made = new_mount("fuse",
-                         OPTIONS("source", "cordon", "subtype", "cordon", "fd", fd.text, "rootmode",
+                         WORDS("source", "cordon", "subtype", "cordon", "fd", fd.text, "rootmode",
                                  "40000", "user_id", uid.text, "group_id", gid.text, "max_read",
                                  FUSE_MAX_READ, "default_permissions", NULL),
                          PLAIN | (read_only ? MOUNT_ATTR_RDONLY : 0));
@@ -216,9 +215,9 @@ static int new_step_mount(struct builder *builder, const struct step *step,
     case STEP_TMPFS:
         return new_tmpfs(step->text, builder->layout->tmpfs_size);
     case STEP_PROC:
-        return new_mount("proc", OPTIONS("source", "proc"), PLAIN | MOUNT_ATTR_NOEXEC);
+        return new_mount("proc", WORDS("source", "proc"), PLAIN | MOUNT_ATTR_NOEXEC);
     case STEP_TERMINALS:
-        return new_mount("devpts", OPTIONS("source", "devpts", "ptmxmode", "666", "mode", "620"),
+        return new_mount("devpts", WORDS("source", "devpts", "ptmxmode", "666", "mode", "620"),
                          MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
     case STEP_FILE:
         return new_file_mount(builder, step->text, 0644);

@@ -1,7 +1,7 @@
 #include "launcher/jail/terminal.h"
 
+#include "base/io.h"
 #include "base/cleanup.h"
-#include "base/text.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -13,8 +13,7 @@ static int open_stopper(int *stopper)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
-    AUTO_FREE char *path = text_format("/proc/self/fd/%d", ends[0]);
-    *stopper = path ? or_errno(open(path, O_RDWR | O_CLOEXEC)) : -ENOMEM;
+    *stopper = or_errno(open(io_fd_path(ends[0]).text, O_RDWR | O_CLOEXEC));
     close(ends[0]);
     close(ends[1]);
     if (*stopper < 0)

@@ -117,9 +117,6 @@ static int receive_text(int socket, char **text, size_t *size, struct message_fd
 {
     char kind;
     ssize_t received = message_receive(socket, &kind, 1, fds);
-    /* A peer that leaves a request unread causes one reset, ahead of what it sent. */
-    if (received == 0 && fds->count == 0)
-        received = message_receive(socket, &kind, 1, fds);
     if (received <= 0)
         return received == 0 ? -ESRCH : (int)received;
     if (fds->count == 0)

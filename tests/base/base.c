@@ -1,3 +1,4 @@
+#include "base/message.h"
 #include "base/atomic_file.h"
 #include "base/audit.h"
 #include "base/io.h"
@@ -82,7 +83,7 @@ Test(base, an_abandoned_replacement_leaves_the_old_file_alone)
     AUTO_CLOSE int directory = open(".", O_RDONLY | O_CLOEXEC);
     struct atomic_file file;
     cr_assert_eq(atomic_file_open(&file, directory, 0644), 0);
-    cr_assert_eq(atomic_file_commit(&file, "file", ATOMIC_NO_REPLACE), -EEXIST);
+    cr_assert_eq(atomic_file_commit(&file, "missing/file"), -ENOENT);
     atomic_file_close(&file);
     assert_prints(shell("ls -A; cat file"), "file\nold");
 }
@@ -102,4 +103,18 @@ Test(base, a_link_is_no_runtime_directory)
     assert_works(symlink(scratch("work"), scratch("run/cordon")));
     cr_assert_eq(xdg_open(XDG_RUNTIME, "x", NULL, &error), -ENOTDIR);
     cr_assert_not(exists("x"));
+}
+
+Test(base, a_peer_that_leaves_a_message_unread_is_still_heard)
+{
+    int ends[2];
+    char byte;
+    cr_assert_eq(message_pair(ends), 0);
+    cr_assert_eq(message_send(ends[0], "?", 1, NULL, 0), 0);
+    cr_assert_eq(message_send(ends[1], "!", 1, NULL, 0), 0);
+    close(ends[1]);
+    cr_assert_eq(message_receive(ends[0], &byte, 1, NULL), 1);
+    cr_assert_eq(byte, '!');
+    cr_assert_eq(message_receive(ends[0], &byte, 1, NULL), 0);
+    close(ends[0]);
 }

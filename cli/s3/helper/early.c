@@ -1,5 +1,6 @@
 #include "cli/s3/helper/early.h"
 
+#include "base/io.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -7,7 +8,6 @@
 #include "cli/s3/walk.h"
 
 #include <poll.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/param.h>
@@ -110,9 +110,7 @@ static int consider(void *context, const struct path *path, const struct stat *s
 static void watch(void *context, int directory)
 {
     struct scanner *scanner = context;
-    char path[32];
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", directory);
-    if (inotify_add_watch(scanner->events, path, IN_CREATE | IN_MODIFY | IN_MOVED_TO) < 0)
+    if (inotify_add_watch(scanner->events, io_fd_path(directory).text, IN_CREATE | IN_MODIFY | IN_MOVED_TO) < 0)
         look_again(scanner, UNWATCHED_PAUSE_MS);
 }
 

@@ -103,7 +103,7 @@ static void take_signal(const struct session *session)
         return;
     for (int reads = 0; reads < LAST_READS && show_screen(session); reads++)
         continue;
-    _exit(jail_exit_code(status));
+    _exit(exit_code_of(status));
 }
 
 static _Noreturn void serve(struct session *session)
