@@ -48,6 +48,18 @@ static size_t give_body(char *buffer, size_t one, size_t room, void *context)
     return size;
 }
 
+/* On a slow link, one buffer from give_body() can take longer to leave than a stall may last. */
+static int note_upload(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                       curl_off_t sent)
+{
+    (void)to_get, (void)got, (void)to_send;
+    struct s3_attempt *attempt = context;
+    if (attempt->written != (uint64_t)sent)
+        attempt->moved_ms = clock_ms();
+    attempt->written = (uint64_t)sent;
+    return 0;
+}
+
 /* libcurl starts again by itself if a reused connection turns out to be closed. */
 static int rewind_body(void *context, curl_off_t offset, int origin)
 {
@@ -208,7 +220,8 @@ static bool set_transfer(CURL *easy, struct s3_request *request)
         return true;
     return SET(UPLOAD, 1L) && SET(INFILESIZE_LARGE, (curl_off_t)request->body.size) &&
            SET(READFUNCTION, give_body) && SET(READDATA, request) &&
-           SET(SEEKFUNCTION, rewind_body) && SET(SEEKDATA, request);
+           SET(SEEKFUNCTION, rewind_body) && SET(SEEKDATA, request) && SET(NOPROGRESS, 0L) &&
+           SET(XFERINFOFUNCTION, note_upload) && SET(XFERINFODATA, &request->attempt);
 }
 
 int s3_attempt_begin(struct s3_request *request)

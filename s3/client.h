@@ -65,9 +65,6 @@ int s3_head_explained(struct s3_client *client, const char *key, struct s3_objec
                       struct error *error);
 /* Whether the credentials may write `key`. Leaves no object. */
 int s3_check_writable(struct s3_client *client, const char *key, struct error *error);
-/* Exactly `size` bytes of the version with this ETag, or an error. */
-int s3_read(struct s3_client *client, const char *key, const char *etag, void *bytes, size_t size,
-            uint64_t offset, struct error *error);
 /* The whole of one version into `fd`, from offset 0, by parallel ranges, with a progress bar. */
 int s3_download(struct s3_client *client, const char *key, const struct s3_object *object, int fd,
                 struct error *error);

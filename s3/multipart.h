@@ -35,6 +35,8 @@ void s3_multipart_end(struct s3_multipart *upload);
 /* Aborts every upload that the client's journal still notes. None may be running. */
 int s3_multipart_abort_noted(struct s3_client *client, struct error *error);
 
-/* object.c. -ESTALE if another object is there, and -ENOENT if one should be and is not. */
+/* object.c. Fails with the code "conflict". */
+int s3_conflict(const struct s3_client *client, const char *key, int number, struct error *error);
+/* -ESTALE if another object is there, and -ENOENT if one should be and is not. */
 int s3_check_condition(struct s3_client *client, const char *key, const char *condition,
                        struct error *error);

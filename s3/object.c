@@ -37,6 +37,12 @@ int s3_head_explained(struct s3_client *client, const char *key, struct s3_objec
     return result == 0 || result == -ESTALE ? s3_head(client, key, out, error) : result;
 }
 
+int s3_conflict(const struct s3_client *client, const char *key, int number, struct error *error)
+{
+    return error_coded(error, number, "conflict", "another writer has changed s3://%s/%s",
+                       client->bucket, key);
+}
+
 int s3_check_condition(struct s3_client *client, const char *key, const char *condition,
                        struct error *error)
 {
@@ -46,8 +52,7 @@ int s3_check_condition(struct s3_client *client, const char *key, const char *co
         return result;
     if (!condition || text_equal(object.etag, condition))
         return 0;
-    return error_coded(error, result < 0 ? -ENOENT : -ESTALE, "conflict",
-                       "another writer has changed s3://%s/%s", client->bucket, key);
+    return s3_conflict(client, key, result < 0 ? -ENOENT : -ESTALE, error);
 }
 
 /* Some servers ignore conditions on a deletion or a copy, and some refuse them. So these two look

@@ -58,15 +58,6 @@ static void start_in_batch(struct s3_client *client, struct s3_batch *batch, str
         s3_batch_done(batch, error_system(&error, result, "cannot read %s", range.key), &error);
 }
 
-int s3_read(struct s3_client *client, const char *key, const char *etag, void *bytes, size_t size,
-            uint64_t offset, struct error *error)
-{
-    struct s3_batch batch = S3_BATCH_INIT;
-    if (size > 0)
-        start_in_batch(client, &batch, (struct s3_range){key, etag, offset, size, bytes});
-    return s3_batch_wait(&batch, 0, error);
-}
-
 int s3_download(struct s3_client *client, const char *key, const struct s3_object *object, int fd,
                 struct error *error)
 {

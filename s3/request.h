@@ -27,7 +27,8 @@ struct s3_attempt {
     char region[S3_REGION_SIZE]; /* that it was signed for */
     time_t skew;                 /* likewise */
     ARRAY(char) reply;
-    uint64_t sent, moved_ms;
+    uint64_t sent, written; /* of the body: to libcurl, and by it to the socket */
+    uint64_t moved_ms;
     size_t resumed_at; /* how much of the range was there already */
     bool range_checked;
     bool aborted; /* by us, for the reason in request->error */

@@ -120,6 +120,8 @@ static int send_parts(struct sending *sending, struct error *error)
 /* After -ESTALE, which stays the result if other bytes are there. */
 static int accept_same_bytes(struct sending *sending, struct error *error)
 {
+    if (!*sending->sha256) /* the server refused a request that had no condition */
+        return error->number = -EIO;
     const char *key = sending->upload->key, *condition = sending->upload->condition;
     struct s3_object there = {.etag = S3_ABSENT};
     char sha256[S3_DIGEST_SIZE] = "";
@@ -135,8 +137,7 @@ static int accept_same_bytes(struct sending *sending, struct error *error)
     if (!condition || text_equal(condition, there.etag))
         return error_set(error, -EAGAIN, "the server dropped the upload to s3://%s/%s",
                          s3_client_bucket(sending->client), key);
-    return error_coded(error, -ESTALE, "conflict", "another writer has changed s3://%s/%s",
-                       s3_client_bucket(sending->client), key);
+    return s3_conflict(sending->client, key, -ESTALE, error);
 }
 
 static int conclude(struct sending *sending, int result, struct s3_object *out, struct error *error)

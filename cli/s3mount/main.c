@@ -52,7 +52,6 @@ static int run(const struct handover *handover, struct error *error)
         .journal = handover->journal.directory,
         .journal_path = handover->journal.path,
         .audit = handover->audit,
-        .limits = &s3_store_default_limits,
     };
     CLEANUP(store_freep) struct store *store = NULL;
     result = s3_store_new(&settings, &store, error);

@@ -115,13 +115,16 @@ static int make_wish(struct s3_queue *queue, struct wish wish)
  * or recovery after a power cut could replace the object with less. */
 static int secure_old_bytes(struct s3_staged *staged)
 {
-    if (atomic_exchange(&staged->journalled, true))
+    if (staged->journalled)
         return 0;
     AUTO_CLOSE int fd = s3_staged_open(staged);
     struct stat status;
     if (fd < 0)
         return fd;
-    return or_errno(fstat(fd, &status) < 0 ? -1 : status.st_size > 0 ? fdatasync(fd) : 0);
+    if (fstat(fd, &status) < 0 || (status.st_size > 0 && fdatasync(fd) < 0))
+        return -errno;
+    staged->journalled = true;
+    return 0;
 }
 
 int s3_queue_put(struct s3_queue *queue, const char *key, struct s3_staged *staged,

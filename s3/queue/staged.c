@@ -69,6 +69,7 @@ static void place_entries(struct s3_staged *staged)
         if (staged->holds == 0)
             entry_set_backlog(staged->queue, entry, entry_size(staged->queue, entry));
         entry_place(staged->queue, entry);
+        pthread_cond_broadcast(&staged->queue->progress); /* the backlog may have shrunk */
     }
 }
 

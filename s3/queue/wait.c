@@ -41,8 +41,7 @@ static int await_entry(struct s3_queue *queue, struct entry *entry, struct error
     uint64_t needed = entry->begun + 1, ended_before = entry->ended;
     for (hurry(queue, entry);; queue_wait(queue, &queue->progress, UINT64_MAX)) {
         if (entry->conflict)
-            return error_coded(error, -ESTALE, "conflict", "another writer has changed s3://%s/%s",
-                               bucket_of(queue), entry->record.key);
+            return s3_conflict(queue->settings.client, entry->record.key, -ESTALE, error);
         if (entry->failed && entry->ended > ended_before)
             return failure_of(entry, error);
         if (entry->delivered >= needed || (entry->begun == entry->ended && !entry_is_dirty(entry)))

@@ -90,6 +90,9 @@ static int fetch(struct s3_store *store, const struct download *download, struct
         if (count < 0)
             return (int)count;
         int result = io_pwrite_all(download->fd, buffer, (size_t)count, (off_t)offset);
+        /* The queue syncs it too, but under store->lock, where that would hold up the mount. */
+        if (result == 0 && offset + DOWNLOAD_STEP >= download->size && !download->only_while_open)
+            result = or_errno(fdatasync(download->fd));
         if (result < 0)
             return error_system(error, result, "cannot keep \"%s\" in %s", download->source.key,
                                 store->settings.journal_path);
@@ -100,7 +103,7 @@ static int fetch(struct s3_store *store, const struct download *download, struct
 static int fill(struct s3_store *store, const struct s3_node *node, struct download download)
 {
     if (!node->parent)
-        return -EIO;
+        return s3_report_replaced(store, node);
     struct s3_key key;
     struct error error;
     s3_tree_key(&store->tree, node, &key);

@@ -16,6 +16,11 @@
 #include "s3/store/tree.h"
 
 enum {
+    S3_STORE_FRESH_MS = 4000, /* how long an answer of the server is believed */
+    S3_STORE_SETTLE_MS = 200, /* after a close: a temporary file is renamed by then */
+    S3_STORE_MAX_ENTRIES = 500000, /* of a directory: about 100 MiB of nodes */
+    S3_STORE_MAX_MOVES = 100000, /* of a rename, for which every other change to a name waits */
+    S3_STORE_CACHED_NODES = 200000, /* about 40 MiB */
     S3_STORE_MAX_REPORTS = 100, /* distinct messages; a bucket can hold any number of bad keys */
     S3_STORE_MAX_DELETES = 256, /* on their way; then rm waits, as each new name scans them */
 };
@@ -34,7 +39,6 @@ struct s3_content {
 struct s3_store {
     struct store base;
     struct s3_store_settings settings;
-    struct s3_store_limits limits;
     struct s3_read_pool *reads;
     struct s3_queue *queue; /* NULL if read-only */
 
@@ -61,6 +65,9 @@ static inline struct s3_store *s3_store_of(struct store *store)
 
 /* Logs a failed request, and gives the errno that the program gets for it. */
 int s3_report_failure(struct s3_store *store, const struct error *error);
+/* Whether a request went unanswered a moment ago. */
+bool s3_report_is_outage(const struct s3_store *store);
+int s3_report_replaced(struct s3_store *store, const struct s3_node *file);
 void s3_report_left_out(struct s3_store *store, const char *key, const char *why);
 
 /* listing.c: brings what the server says into the tree. All wait, and need store->names. */
@@ -86,7 +93,7 @@ int s3_lookup_place(struct s3_store *store, const struct path *path, struct s3_n
 /* Makes the directory's children whole and fresh. */
 int s3_lookup_children(struct s3_store *store, struct s3_node *directory);
 /* These two do not wait. */
-bool s3_lookup_is_fresh(const struct s3_store *store, uint64_t when);
+bool s3_lookup_is_fresh(uint64_t when);
 /* Has the server asked again at the next look at the directory's children. */
 void s3_lookup_distrust(struct s3_node *directory);
 
@@ -104,7 +111,7 @@ void s3_pending_await_deletes(struct s3_store *store, const char *key);
 /* Waits until nothing that was deleted stands in the way of a new `key`: some servers cannot hold
  * both "a" and "a/b". */
 void s3_pending_clear_way(struct s3_store *store, const char *key);
-/* Waits while too many deletions are on their way. */
+/* Waits while too many deletions are on their way to a server that answers. */
 void s3_pending_throttle_deletes(struct s3_store *store);
 /* Waits until the server has the file, or the directory's names. */
 int s3_pending_sync(struct s3_store *store, struct s3_node *node);

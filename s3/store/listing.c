@@ -48,7 +48,7 @@ static bool drop(const struct answer *answer, struct s3_node *node)
     if (outranks(answer, node))
         return false;
     if (node->directory) {
-        node->directory->has_marker = false;
+        node->directory->has_marker = node->directory->marker_has_bytes = false;
         for (struct s3_node *next = TAILQ_FIRST(&node->directory->children); next;) {
             struct s3_node *child = next;
             next = TAILQ_NEXT(child, siblings);
@@ -129,6 +129,7 @@ static int merge_entry(struct answer *answer, struct s3_entry *entry)
 {
     if (text_equal(entry->key, answer->prefix.text)) {
         answer->directory->directory->has_marker = true;
+        answer->directory->directory->marker_has_bytes = entry->object.size > 0;
         if (entry->object.size > 0)
             s3_report_left_out(answer->store, entry->key, COLLISION);
         return 0;
@@ -147,11 +148,11 @@ static int merge_page(struct answer *answer, struct s3_page *page, struct error 
     struct s3_store *store = answer->store;
     /* An empty page counts too, so that a listing without end stops. */
     answer->entries += page->entries.count > 0 ? page->entries.count : 1;
-    if (answer->entries > store->limits.directory_entries)
+    if (answer->entries > S3_STORE_MAX_ENTRIES)
         return error_set(error, -EOVERFLOW,
-                         "\"%s\" has more than %zu entries and cannot be listed; "
+                         "\"%s\" has more than %d entries and cannot be listed; "
                          "its files can still be opened by name",
-                         answer->prefix.text, store->limits.directory_entries);
+                         answer->prefix.text, S3_STORE_MAX_ENTRIES);
     ARRAY_FOR_EACH (entry, &page->entries)
         if (merge_entry(answer, entry) < 0)
             return error_no_memory(error);

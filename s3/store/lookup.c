@@ -12,9 +12,9 @@ enum {
     PROBES_BEFORE_FIRST_LISTING = 200,
 };
 
-bool s3_lookup_is_fresh(const struct s3_store *store, uint64_t when)
+bool s3_lookup_is_fresh(uint64_t when)
 {
-    return when != 0 && clock_ns() - when < (uint64_t)store->limits.fresh_ms * NS_PER_MS;
+    return when != 0 && clock_ns() - when < (uint64_t)S3_STORE_FRESH_MS * NS_PER_MS;
 }
 
 void s3_lookup_distrust(struct s3_node *directory)
@@ -29,8 +29,8 @@ void s3_lookup_distrust(struct s3_node *directory)
 static bool is_known(struct s3_store *store, const struct s3_node *parent,
                      const struct s3_node *node)
 {
-    return s3_lookup_is_fresh(store, parent->directory->listed_at) ||
-           (node && (s3_lookup_is_fresh(store, node->checked_at) || s3_pending_has(store, node)));
+    return s3_lookup_is_fresh(parent->directory->listed_at) ||
+           (node && (s3_lookup_is_fresh(node->checked_at) || s3_pending_has(store, node)));
 }
 
 /* A listing answers for every name, so it is the better buy once probes have cost as much. */
@@ -59,7 +59,7 @@ static int ask(struct s3_store *store, struct s3_node *parent, const char *name,
 static bool may_rely_on_old_answer(struct s3_store *store, const struct s3_node *parent,
                                    const char *name)
 {
-    return s3_lookup_is_fresh(store, store->unreachable_at) &&
+    return s3_report_is_outage(store) &&
            (parent->directory->listed_at != 0 || s3_tree_child(&store->tree, parent, name));
 }
 
@@ -149,7 +149,7 @@ int s3_lookup_children(struct s3_store *store, struct s3_node *directory)
         pthread_cond_wait(&store->listed, &store->lock);
     if (!s3_tree_holds(&store->tree, directory))
         return -ENOENT;
-    if (s3_lookup_is_fresh(store, directory->directory->listed_at))
+    if (s3_lookup_is_fresh(directory->directory->listed_at))
         return 0;
     struct error error;
     if (s3_listing_load(store, directory, false, &error) < 0)

@@ -64,7 +64,7 @@ int s3_names_check_removal(struct s3_store *store, struct s3_node *node, bool di
     int result = s3_lookup_children(store, node);
     if (result < 0)
         return result;
-    return s3_node_is_empty(node) ? 0 : -ENOTEMPTY;
+    return s3_node_is_empty(node) && !node->directory->marker_has_bytes ? 0 : -ENOTEMPTY;
 }
 
 int s3_names_keep_parent(struct s3_store *store, struct s3_node *node)

@@ -88,9 +88,10 @@ static int prime(struct s3_store *store, struct s3_node *node, struct s3_stream 
 /* A writer starts from the newest version, so that only true races end as conflicts. */
 static int check_for_writing(struct s3_store *store, struct s3_node *node)
 {
-    if (s3_pending_has(store, node) || s3_lookup_is_fresh(store, store->unreachable_at))
+    if (s3_pending_has(store, node) || s3_report_is_outage(store))
         return 0;
-    return check_version(store, node);
+    int result = check_version(store, node);
+    return result == -EIO && s3_report_is_outage(store) ? 0 : result;
 }
 
 static int open_existing(struct s3_store *store, const struct path *path, bool writer,
@@ -182,12 +183,13 @@ static bool has_moved(struct s3_store *store, const struct s3_content *content,
            !text_equal(s3_node_condition(content->node), source->object.etag);
 }
 
+/* -EAGAIN if the bytes have moved meanwhile, and -ESTALE if that version is not there. */
 static ssize_t read_remote(struct s3_store *store, struct s3_handle *handle, void *bytes,
                            size_t size, off_t offset)
 {
     struct s3_node *node = handle->content->node;
     if (!node->parent)
-        return (uint64_t)offset >= node->size ? 0 : -EIO;
+        return (uint64_t)offset >= node->size ? 0 : s3_report_replaced(store, node);
     struct s3_key key;
     struct s3_source source = {.key = key.text};
     struct error error;
@@ -199,12 +201,7 @@ static ssize_t read_remote(struct s3_store *store, struct s3_handle *handle, voi
         return count;
     if (has_moved(store, handle->content, &source))
         return -EAGAIN;
-    if (is_outdated((int)count)) {
-        node->was_read = false;
-        error_set(&error, -EIO, "another writer replaced or deleted \"%s\" while it was open",
-                  key.text);
-    }
-    return s3_report_failure(store, &error);
+    return is_outdated((int)count) ? -ESTALE : s3_report_failure(store, &error);
 }
 
 ssize_t s3_op_read(struct store *base, struct store_file *file, void *bytes, size_t size,
@@ -213,10 +210,16 @@ ssize_t s3_op_read(struct store *base, struct store_file *file, void *bytes, siz
     struct s3_store *store = s3_store_of(base);
     struct s3_handle *handle = s3_handle_of(file);
     LOCKED(&store->lock);
-    while (!handle->content->staged) {
+    /* A block that was read ahead may have been asked for under a key that we renamed since. */
+    for (bool retried = false; !handle->content->staged;) {
         ssize_t count = read_remote(store, handle, bytes, size, offset);
-        if (count != -EAGAIN)
+        if (count == -ESTALE && retried) {
+            handle->content->node->was_read = false;
+            return s3_report_replaced(store, handle->content->node);
+        }
+        if (count != -EAGAIN && count != -ESTALE)
             return count;
+        retried |= count == -ESTALE;
     }
     return UNLOCKED(&store->lock, io_pread_full(handle->content->fd, bytes, size, offset));
 }

@@ -65,21 +65,20 @@ static int await_delete(struct s3_store *store, const char *key)
     return 0;
 }
 
-/* The key stays listed meanwhile, for other threads to wait for too. */
-static int retire_delete(struct s3_store *store, size_t index)
+/* The key stays listed meanwhile, for other threads to wait for too, and after a failure. */
+static int retire_delete(struct s3_store *store, const char *key)
 {
-    struct s3_key key;
-    stpcpy(key.text, store->deletes.items[index]);
-    int result = await_delete(store, key.text);
+    if (await_delete(store, key) < 0)
+        return -EIO;
     size_t kept = 0;
     ARRAY_FOR_EACH (item, &store->deletes) {
-        if (text_equal(*item, key.text))
+        if (text_equal(*item, key))
             free(*item);
         else
             store->deletes.items[kept++] = *item;
     }
     store->deletes.count = kept;
-    return result;
+    return 0;
 }
 
 static bool is_at_or_beneath(const char *key, const char *place)
@@ -88,17 +87,18 @@ static bool is_at_or_beneath(const char *key, const char *place)
     return directory ? text_starts_with(key, place) : text_equal(key, place);
 }
 
+/* In an outage each would take a whole round of retries, so the first one answers for all. */
 static int retire_deletes(struct s3_store *store, const char *place)
 {
+    AUTO_STRINGS struct strings keys = {0};
+    ARRAY_FOR_EACH (key, &store->deletes)
+        if (is_at_or_beneath(*key, place) && strings_add(&keys, *key) < 0)
+            return -ENOMEM;
     int result = 0;
-    for (size_t index = 0; index < store->deletes.count;) {
-        if (!is_at_or_beneath(store->deletes.items[index], place)) {
-            index++;
-            continue;
-        }
-        if (retire_delete(store, index) < 0)
-            result = -EIO;
-        index = 0;
+    ARRAY_FOR_EACH (key, &keys) {
+        result = retire_delete(store, *key) ?: result;
+        if (result < 0 && s3_report_is_outage(store))
+            break;
     }
     return result;
 }
@@ -121,17 +121,14 @@ void s3_pending_clear_way(struct s3_store *store, const char *key)
 
 void s3_pending_throttle_deletes(struct s3_store *store)
 {
-    if (store->deletes.count <= S3_STORE_MAX_DELETES)
-        return;
     /* Nobody else uses the list, as the caller holds store->names alone. */
-    size_t excess = store->deletes.count - S3_STORE_MAX_DELETES;
-    for (size_t i = 0; i < excess; i++) {
-        (void)await_delete(store, store->deletes.items[i]);
-        free(store->deletes.items[i]);
+    while (store->deletes.count > S3_STORE_MAX_DELETES && !s3_report_is_outage(store)) {
+        char **keys = store->deletes.items;
+        if (await_delete(store, keys[0]) < 0 && s3_report_is_outage(store))
+            return;
+        free(keys[0]);
+        memmove(keys, keys + 1, --store->deletes.count * sizeof(char *));
     }
-    memmove(store->deletes.items, store->deletes.items + excess,
-            S3_STORE_MAX_DELETES * sizeof(char *));
-    store->deletes.count = S3_STORE_MAX_DELETES;
 }
 
 /* Follows the node through renames that happen meanwhile. */

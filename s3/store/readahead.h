@@ -30,6 +30,6 @@ DEFINE_CLEANUP(struct s3_stream *, s3_stream_free)
 
 /* Waits for the first byte of an object that is not empty, and keeps its block for reading. */
 int s3_stream_prime(struct s3_stream *stream, const struct s3_source *source, struct error *error);
-/* Short only at the end of the object. Fails as s3_read() does. */
+/* Short only at the end of the object. Fails as s3/client.h lists. */
 ssize_t s3_stream_read(struct s3_stream *stream, const struct s3_source *source, void *bytes,
                        size_t size, uint64_t offset, struct error *error);

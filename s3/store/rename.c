@@ -67,12 +67,14 @@ static int add_move(struct rename *rename, struct s3_node *node, char *to)
     if (!move->from)
         return -ENOMEM;
     /* mv answers this by copying and deleting, file by file. */
-    return rename->moves.count > store->limits.rename_entries ? -EXDEV : s3_key_check(to);
+    return rename->moves.count > S3_STORE_MAX_MOVES ? -EXDEV : s3_key_check(to);
 }
 
 static int add_children(struct rename *rename, struct s3_node *directory, const char *to)
 {
     int result = s3_lookup_children(rename->store, directory);
+    if (result == 0 && directory->directory->marker_has_bytes)
+        return -EXDEV;
     for (struct s3_node *child = TAILQ_FIRST(&directory->directory->children); child && result == 0;
          child = TAILQ_NEXT(child, siblings))
         result = add_move(rename, child,

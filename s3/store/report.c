@@ -41,6 +41,19 @@ int s3_report_failure(struct s3_store *store, const struct error *error)
     }
 }
 
+bool s3_report_is_outage(const struct s3_store *store)
+{
+    return s3_lookup_is_fresh(store->unreachable_at);
+}
+
+int s3_report_replaced(struct s3_store *store, const struct s3_node *file)
+{
+    struct error error;
+    error_set(&error, -EIO, "another writer replaced or deleted \"%s\" while it was open",
+              file->name);
+    return s3_report_failure(store, &error);
+}
+
 void s3_report_left_out(struct s3_store *store, const char *key, const char *why)
 {
     if (!is_news(store, key))

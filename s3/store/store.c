@@ -139,7 +139,7 @@ static int start(struct s3_store *store, struct error *error)
         .client = settings->client,
         .directory = settings->journal,
         .path = settings->journal_path,
-        .settle_ms = store->limits.settle_ms,
+        .settle_ms = S3_STORE_SETTLE_MS,
         .confirmed = s3_pending_confirmed,
         .context = store,
     };
@@ -163,7 +163,6 @@ int s3_store_new(const struct s3_store_settings *settings, struct store **out, s
                  .sees_opens = true,
                  .slow = true},
         .settings = *settings,
-        .limits = *settings->limits,
         /* Or busy readers would keep a rename out for good. */
         .names = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
         .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -5,17 +5,6 @@
 #include "fs/store.h"
 #include "s3/client.h"
 
-struct s3_store_limits {
-    unsigned fresh_ms;          /* how long an answer of the server is believed */
-    unsigned settle_ms;         /* from the last close to the upload */
-    size_t directory_entries;   /* that can be listed */
-    size_t rename_entries;      /* that one rename moves */
-    size_t cached_nodes;        /* past this, files that were only looked at are forgotten */
-    uint64_t cached_file_bytes; /* of uploaded files that stay on the local disk */
-};
-
-extern const struct s3_store_limits s3_store_default_limits;
-
 struct s3_store_settings {
     const char *name;         /* of the mount, for messages */
     struct s3_client *client; /* borrowed */
@@ -23,7 +12,6 @@ struct s3_store_settings {
     int journal;              /* the upload queue's directory, borrowed; -1 for a read-only store */
     const char *journal_path;
     int audit; /* where keys that are left out are logged, or -1 */
-    const struct s3_store_limits *limits;
 };
 
 /* Starts threads, and sends nothing. Borrows the settings' strings. */

@@ -3,6 +3,9 @@
 
 #include "base/clock.h"
 
+/* Of uploaded files, each of which spares the download before its next change. */
+#define KEEP_FILE_BYTES (256 * MIB)
+
 enum {
     SWEEP_SECONDS = 1,
     /* An uploaded file stays this long, as a log is soon appended to again. */
@@ -29,7 +32,7 @@ static void sweep_files(struct s3_store *store)
             continue;
         uint64_t size = content->node->size;
         if (content->node->parent && now - content->closed_ms < KEEP_FILE_MS &&
-            kept_bytes + size <= store->limits.cached_file_bytes)
+            kept_bytes + size <= KEEP_FILE_BYTES)
             kept_bytes += size;
         else
             s3_content_free(store, content);
@@ -40,14 +43,14 @@ static void sweep_files(struct s3_store *store)
 static void sweep_names(struct s3_store *store, struct s3_node *node)
 {
     struct s3_directory *directory = node->directory;
-    bool stale = !directory->listing && !s3_lookup_is_fresh(store, directory->listed_at);
+    bool stale = !directory->listing && !s3_lookup_is_fresh(directory->listed_at);
     for (struct s3_node *next = TAILQ_FIRST(&directory->children); next;) {
         struct s3_node *child = next;
         next = TAILQ_NEXT(child, siblings);
         if (child->directory) {
             sweep_names(store, child);
         } else if (stale && !child->touched && child->references == 1 &&
-                   !s3_lookup_is_fresh(store, child->checked_at)) {
+                   !s3_lookup_is_fresh(child->checked_at)) {
             s3_tree_remove(&store->tree, child);
             directory->listed_at = 0;
         }
@@ -60,7 +63,7 @@ static void *sweep(void *context)
     LOCKED(&store->lock);
     while (store->sweeping) {
         sweep_files(store);
-        if (store->tree.names.count > store->limits.cached_nodes)
+        if (store->tree.names.count > S3_STORE_CACHED_NODES)
             sweep_names(store, store->tree.root);
         lock_wait_until(&store->stop, &store->lock, clock_ms() + SWEEP_SECONDS * 1000);
     }

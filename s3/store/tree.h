@@ -17,6 +17,7 @@ struct s3_directory {
     bool large;         /* its first page was not its last */
     bool listing;       /* a thread is listing it */
     bool has_marker;
+    bool marker_has_bytes; /* so it is left out, and must stay */
 };
 
 /* A directory, or one version of an object: what another writer puts there is a new node. */

@@ -2,10 +2,10 @@
  * of the file before they do, so whatever was acknowledged can be recovered. */
 #include "s3/store/internal.h"
 
+#include "s3/upload.h"
+
 #include <fcntl.h>
 
-/* The largest object that S3 takes. */
-#define MAX_FILE_SIZE (5120 * GIB)
 #define WHOLE_FILE UINT64_MAX
 
 /* Stages the file, with its first `keep` bytes, and queues it. Needs content->lock and names. */
@@ -64,7 +64,7 @@ static int note_change(struct s3_store *store, struct s3_content *content)
 
 static bool is_too_large(off_t offset, uint64_t size)
 {
-    return size > MAX_FILE_SIZE || (uint64_t)offset > MAX_FILE_SIZE - size;
+    return size > S3_MAX_OBJECT_SIZE || (uint64_t)offset > S3_MAX_OBJECT_SIZE - size;
 }
 
 ssize_t s3_op_write(struct store *base, struct store_file *file, const void *bytes, size_t size,

@@ -102,3 +102,47 @@ Test(faults, credentials_that_cannot_write_stop_the_launch)
     assert_fails(writing("true"), 125, "AccessDenied");
     assert_fails(inside("true", "--outputs", "s3://bucket/out/"), 125, "AccessDenied");
 }
+
+Test(faults, a_refused_part_is_no_success)
+{
+    start_faulty();
+    set_faults("412 1-999 partNumber");
+    assert_fails(writing("head -c 9000000 /dev/zero >big"), 125, "cordon recover");
+    set_faults("");
+    assert_ok(cordon("recover"));
+    assert_prints(host("stat", "-c", "%s", object_file("p%2Fbig")), "9000000\n");
+}
+
+Test(faults, a_deletion_that_failed_fails_each_fsync)
+{
+    start_with_object();
+    set_faults("403 1-999 DELETE /bucket/p/a");
+    struct result result = writing("rm a; sync . || echo failed; sync . || echo failed");
+    assert_fails(result, 125, "AccessDenied");
+    cr_assert_str_eq(result.out, "failed\nfailed\n");
+    cr_assert(exists(object_file("p%2Fa")));
+}
+
+Test(faults, a_file_on_the_disk_opens_as_an_outage_begins)
+{
+    start_with_object();
+    struct child child = in_mount("--s3-rw", "echo 1 >log; sync log; echo ready; read -r _; "
+                                             "echo 2 >>log; echo written; read -r _");
+    await_output(child, "ready");
+    set_faults("503 1-999 .");
+    proceed(child);
+    await_output(child, "written");
+    set_faults("");
+    proceed(child);
+    assert_ok(finish(child));
+    assert_file(object_file("p%2Flog"), "1\n2\n");
+}
+
+Test(faults, a_directory_marker_with_bytes_is_never_deleted)
+{
+    start_faulty();
+    write_file(object_file("p%2Fd%2F"), "bytes");
+    assert_status(writing("probe rmdir d"), ENOTEMPTY);
+    assert_status(writing("probe rename d e"), EXDEV);
+    assert_file(object_file("p%2Fd%2F"), "bytes");
+}

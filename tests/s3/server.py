@@ -188,6 +188,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         replies = {
             "503": lambda: error(503, "SlowDown"),
             "403": lambda: error(403, "AccessDenied"),
+            "412": lambda: error(412, "PreconditionFailed"),
             "error200": lambda: error(200, "InternalError"),
             "garbage": lambda: reply(200, "<ListBucketResult><Contents>"),
             "huge": lambda: reply(200, xml("ListBucketResult", " " * (9 << 20))),
