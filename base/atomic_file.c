@@ -11,7 +11,7 @@
 int atomic_file_open(struct atomic_file *file, int directory, mode_t mode)
 {
     struct atomic_file made = {.directory = directory};
-    int r = text_random_hex(16, stpcpy(made.temporary, ".cordon-tmp-"));
+    int r = text_random_hex(16, stpcpy(made.temporary, ATOMIC_FILE_PREFIX));
     if (r < 0)
         return r;
     made.fd = openat(directory, made.temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);

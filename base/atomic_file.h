@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#define ATOMIC_FILE_PREFIX ".cordon-tmp-"
+
 struct atomic_file {
     int fd;        /* read-write */
     int directory; /* borrowed; opened for reading, so that it can be synced */

@@ -29,3 +29,10 @@ struct short_text clock_utc(time_t when)
         return (struct short_text){"9999-12-31T23:59:59Z"};
     return out;
 }
+
+int64_t clock_age_ms(struct timespec then)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (now.tv_sec - then.tv_sec) * 1000 + (now.tv_nsec - then.tv_nsec) / 1000000;
+}

@@ -83,3 +83,13 @@ int error_context(struct error *error, const char *format, ...)
     append(error, cause.message);
     return error->number;
 }
+
+int error_adopt(struct error *sent, struct error *error)
+{
+    TERMINATE(sent->code);
+    TERMINATE(sent->message);
+    error_coded(error, sent->number, sent->code, "%s", sent->message);
+    error->kind =
+        sent->kind == ERROR_REFUSED || sent->kind == ERROR_USAGE ? sent->kind : ERROR_FAILED;
+    return error->number;
+}

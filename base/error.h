@@ -33,3 +33,8 @@ int error_newer_format(struct error *error, const char *what, long long format, 
 int error_no_memory(struct error *error);
 /* Puts "CONTEXT: " before the message that is there. */
 int error_context(struct error *error, const char *format, ...) PRINTF(2);
+/* Takes on the failure that a helper sent, whose word is not to be trusted. */
+int error_adopt(struct error *sent, struct error *error);
+
+/* For an array of text in a message from a helper. */
+#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')

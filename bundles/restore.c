@@ -70,13 +70,13 @@ static int restore_file(struct restoring *restoring, int parent, const struct pa
     if (*first_name) {
         struct path first;
         struct error ignored;
-        int result = path_parse(*first_name, strlen(*first_name), 0, &first, &ignored);
+        int result = path_parse_found(*first_name, &first, &ignored);
         AUTO_CLOSE int from = result < 0 ? result : door_parent(restoring->root, &first);
         return from < 0 ? from
                         : or_errno(linkat(from, path_name(&first), parent, path_name(path), 0));
     }
     if (st->st_nlink > 1) {
-        *first_name = text_format("./%s", path->text);
+        *first_name = strdup(path->text);
         if (!*first_name)
             return -ENOMEM;
     }

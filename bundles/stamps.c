@@ -33,19 +33,12 @@ static bool keeps_change_times(int fd)
     return false;
 }
 
-static int64_t age_ms(struct timespec then)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (now.tv_sec - then.tv_sec) * 1000 + (now.tv_nsec - then.tv_nsec) / 1000000;
-}
-
 int stamp_file(int fd, struct file_stamp *out)
 {
     struct stat st;
     if (fstat(fd, &st) < 0)
         return -errno;
-    int64_t age = age_ms(st.st_ctim);
+    int64_t age = clock_age_ms(st.st_ctim);
     /* Whole seconds are too coarse to wait for. */
     out->conclusive = age >= 0 && (st.st_ctim.tv_nsec != 0 || age > 2000) && keeps_change_times(fd);
     if (out->conclusive && age < CLOCK_TICK_MS)

@@ -93,7 +93,7 @@ static struct bundle_inode describe(struct archive_entry *entry, mode_t type)
     mode_t permissions = archive_entry_perm(entry) & ACCESSPERMS;
     if (permissions == 0)
         permissions = S_ISDIR(type) ? 0755 : 0644;
-    permissions |= S_ISLNK(type) ? ACCESSPERMS : S_ISDIR(type) ? S_IRWXU : S_IRUSR;
+    permissions |= S_ISLNK(type) ? ACCESSPERMS : S_ISDIR(type) ? S_IRUSR | S_IXUSR : S_IRUSR;
     return (struct bundle_inode){.mode = type | permissions,
                                  .seconds = archive_entry_mtime(entry),
                                  .nanoseconds = (uint32_t)archive_entry_mtime_nsec(entry)};

@@ -1,5 +1,5 @@
 /* Writes an archive through libarchive, so that every name reads back byte for byte. Run it in a
- * UTF-8 locale, with the time zone UTC. */
+ * UTF-8 locale, and for reproducible bytes with the time zone UTC. */
 #pragma once
 
 #include "bundles/format.h"

@@ -13,12 +13,8 @@ int policies_protect(struct policy *policy, const char *root, const char *path,
     const char *rest = text_beneath(path, root);
     if (!rest || !*rest)
         return 0;
-    /* "./" keeps a first name such as "c:" from reading as a drive. */
-    AUTO_FREE char *relative = text_format("./%s", rest);
-    if (!relative)
-        return error_no_memory(error);
     struct path parsed;
-    int result = path_parse(relative, strlen(relative), 0, &parsed, error);
+    int result = path_parse_found(rest, &parsed, error);
     if (result < 0)
         return result;
     result = policy_protect(policy, verdict, &parsed, why);

@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/cleanup.h"
 
+#include <string.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
@@ -42,6 +43,18 @@ int door_parent(int root, const struct path *path)
 int door_open_directory(int root, const struct path *path)
 {
     return open_beneath(root, path, O_RDONLY | O_DIRECTORY, 0);
+}
+
+int door_open_resolved(const char *path, struct error *error)
+{
+    struct path parsed;
+    if (path_parse_found(path + strspn(path, "/"), &parsed, error) < 0)
+        return error->number;
+    AUTO_CLOSE int root = or_errno(open("/", O_PATH | O_CLOEXEC));
+    int fd = root < 0 ? root : door_open_directory(root, &parsed);
+    if (fd == -ELOOP)
+        return error_set(error, fd, "a directory on the way to %s has become a link", path);
+    return fd < 0 ? error_system(error, fd, "cannot open the directory %s", path) : fd;
 }
 
 int door_open_file(int root, const struct path *path, int flags)

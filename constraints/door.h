@@ -11,6 +11,9 @@ int door_locate(int root, const struct path *path);
 int door_parent(int root, const struct path *path);
 /* For reading its entries. */
 int door_open_directory(int root, const struct path *path);
+/* The same, by an absolute path that was resolved earlier: a link that has appeared on the way
+ * since is not followed. */
+int door_open_resolved(const char *path, struct error *error);
 /* Opens a regular file. A FIFO, socket or device is never opened: -EINVAL. A link is -ELOOP and a
  * directory -EISDIR. */
 int door_open_file(int root, const struct path *path, int flags);

@@ -30,7 +30,7 @@ static bool is_absolute(const char *text, size_t length, unsigned flags)
 {
     if (length > 0 && is_separator(text[0], flags))
         return true;
-    if (length < 3 || text[1] != ':' || (text[2] != '/' && text[2] != '\\'))
+    if ((flags & PATH_ALLOW_DRIVE) || length < 3 || text[1] != ':' || (text[2] != '/' && text[2] != '\\'))
         return false;
     return (text[0] >= 'a' && text[0] <= 'z') || (text[0] >= 'A' && text[0] <= 'Z');
 }
@@ -104,6 +104,11 @@ int path_parse(const char *text, size_t length, unsigned flags, struct path *out
     }
     path_copy(out, &path);
     return 0;
+}
+
+int path_parse_found(const char *text, struct path *out, struct error *error)
+{
+    return path_parse(text, strlen(text), PATH_ALLOW_DRIVE, out, error);
 }
 
 void path_set_root(struct path *path)

@@ -15,12 +15,15 @@ struct path {
 
 enum path_flags {
     PATH_REFUSE_BACKSLASH = 1, /* for names that a user of any system typed */
+    PATH_ALLOW_DRIVE = 2,
 };
 
 /* The one parser of names from outside. Accepts "./a", "a//b" and "a/". Refusals have the codes
  * "absolute_path" (also C:\x), "path_traversal", "invalid_path" and "path_too_long". */
 int path_parse(const char *text, size_t length, unsigned flags, struct path *out,
                struct error *error);
+/* For a path that was found on a disk, where "c:" is a name like any other. */
+int path_parse_found(const char *text, struct path *out, struct error *error);
 
 void path_set_root(struct path *path);
 void path_copy(struct path *to, const struct path *from);

@@ -87,10 +87,8 @@ static int rule_from_json(struct policy *policy, const json_t *json)
     struct error ignored;
     if (!json_is_true(json_object_get(json, "literal")))
         return policy_add_rule(policy, (enum verdict)verdict, text, reason, &ignored);
-    /* The leading "./" keeps a directory named "c:" from reading as a drive. */
-    AUTO_FREE char *dotted = text_format("./%s", text);
     struct path path;
-    int result = dotted ? path_parse(dotted, strlen(dotted), 0, &path, &ignored) : -ENOMEM;
+    int result = path_parse_found(text, &path, &ignored);
     return result < 0 ? result : policy_protect(policy, (enum verdict)verdict, &path, reason);
 }
 

@@ -1,5 +1,5 @@
-/* The store of a host directory. Its freshness is STORE_WATCHED; the caller may change that, and
- * sees_opens, before serving it. */
+/* The store of a host directory. Its freshness is STORE_WATCHED; the caller may change that
+ * before serving it. */
 #pragma once
 
 #include "fs/store.h"

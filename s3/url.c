@@ -14,6 +14,11 @@ bool s3_is_url(const char *text)
     return strncasecmp(text, "s3:/", strlen("s3:/")) == 0;
 }
 
+bool s3_is_any_url(const char *text)
+{
+    return s3_is_url(text) || strstr(text, "://");
+}
+
 int s3_key_check(const char *key)
 {
     size_t length = strlen(key);

@@ -18,6 +18,8 @@ struct s3_url {
 
 /* Whether the user meant an S3 URL, well formed or not. */
 bool s3_is_url(const char *text);
+/* Of whatever scheme, and so no local path. */
+bool s3_is_any_url(const char *text);
 /* A usage error with the code "invalid_url" says what is wrong. */
 int s3_url_parse(const char *text, struct s3_url *out, struct error *error);
 /* The same, for a directory: the key is empty or ends in a slash, which is added if missing. */

@@ -31,7 +31,7 @@ static bool sheds_rules(const struct mount *mount, bool is_directory)
         return rest != NULL;
     struct path path;
     struct error error;
-    return path_parse(rest, strlen(rest), 0, &path, &error) < 0 ||
+    return path_parse_found(rest, &path, &error) < 0 ||
            policy_judge(mount->policy, &path, S_IFREG, NULL) >= VERDICT_DENY;
 }
 

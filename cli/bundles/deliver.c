@@ -1,5 +1,6 @@
 #include "cli/bundles/deliver.h"
 
+#include "constraints/door.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/bundles/temporary.h"
@@ -20,7 +21,7 @@ static int open_part(const struct delivery *delivery, const char *name, struct e
 int deliver_open_files(struct delivery *delivery, struct error *error)
 {
     delivery->files = delivery->kind == DELIVER_DIRECTORY
-                          ? destination_open_directory(delivery->destination, error)
+                          ? door_open_resolved(delivery->destination, error)
                           : open_part(delivery, DELIVERY_FILES, error);
     return delivery->files < 0 ? delivery->files : 0;
 }
@@ -31,6 +32,12 @@ int deliver_start_uploads(struct delivery *delivery, struct error *error)
     return ledger < 0 ? ledger
                       : remote_outputs_start(&delivery->remote, delivery->files, ledger,
                                              delivery->overwrite, &delivery->uploads, error);
+}
+
+int deliver_abort_uploads(struct delivery *delivery, struct error *error)
+{
+    AUTO_CLOSE int ledger = open_part(delivery, DELIVERY_LEDGER, error);
+    return ledger < 0 ? ledger : remote_outputs_abort(&delivery->remote, ledger, error);
 }
 
 static int send_to_prefix(struct delivery *delivery, struct pack_request *request,

@@ -1,10 +1,12 @@
 #include "cli/bundles/delivery.h"
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/xdg.h"
 
+#include <inttypes.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
@@ -44,17 +46,16 @@ void delivery_free(struct delivery *delivery)
 
 static int lock_directory(const char *path)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 ? -errno : take_fd(&fd);
+    return io_lock_directory(AT_FDCWD, path, LOCK_EX | LOCK_NB);
 }
 
 /* All of them. Whoever tests their locks holds the one that is returned, so that a test is never
  * taken for a live run, nor a new directory for a leftover. */
 static int lock_and_list(const char *parent, struct strings *paths)
 {
-    AUTO_CLOSE int lock = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0)
-        return -errno;
+    AUTO_CLOSE int lock = io_lock_directory(AT_FDCWD, parent, LOCK_EX);
+    if (lock < 0)
+        return lock;
     struct dirent **listed;
     int count = scandirat(lock, ".", &listed, NULL, alphasort);
     if (count < 0)
@@ -74,7 +75,7 @@ static bool lacks_record(int directory)
     return faccessat(directory, RECORD, F_OK, 0) < 0 && errno == ENOENT;
 }
 
-static bool claims(const char *path, const char *destination)
+bool delivery_claims(const char *path, const char *destination)
 {
     AUTO_FREE char *claim = text_format("%s/" CLAIM, path);
     AUTO_FREE char *text = NULL;
@@ -88,10 +89,12 @@ static int make_directory(struct delivery *delivery, int lock, const char *paren
     int result = text_random_hex(ID_DIGITS, id);
     if (result < 0)
         return result;
-    delivery->path = text_format("%s/%s", parent, id);
+    /* They sort by age, so that of two for one destination the newer is recovered last. */
+    delivery->path = text_format("%s/%020" PRId64 "-%s", parent, clock_age_ms((struct timespec){0}), id);
     if (!delivery->path)
         return -ENOMEM;
-    delivery->directory = mkdirat(lock, id, 0700) < 0 ? -errno : lock_directory(delivery->path);
+    delivery->directory =
+        mkdirat(lock, basename(delivery->path), 0700) < 0 ? -errno : lock_directory(delivery->path);
     if (delivery->directory < 0)
         return delivery->directory;
     AUTO_CLOSE int claim = openat(delivery->directory, CLAIM, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -104,7 +107,7 @@ static bool is_in_use(const struct delivery *delivery, const struct strings *all
     *unfinished = false;
     ARRAY_FOR_EACH (path, all) {
         if ((delivery->path && text_equal(*path, delivery->path)) ||
-            !claims(*path, delivery->destination))
+            !delivery_claims(*path, delivery->destination))
             continue;
         AUTO_CLOSE int other = lock_directory(*path);
         if (other == -EWOULDBLOCK)
@@ -240,8 +243,8 @@ static struct delivery *parse_record(const json_t *record)
 static int lock_in_turn(const char *path)
 {
     AUTO_FREE char *parent = text_format("%s/..", path);
-    AUTO_CLOSE int lock = parent ? open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    return lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0 ? -errno : lock_directory(path);
+    AUTO_CLOSE int lock = parent ? io_lock_directory(AT_FDCWD, parent, LOCK_EX) : -ENOMEM;
+    return lock < 0 ? lock : lock_directory(path);
 }
 
 int delivery_load(const char *path, struct delivery **out, struct error *error)

@@ -51,5 +51,7 @@ int delivery_remove(struct delivery *delivery, struct error *error);
 
 /* The directories of those that no live run holds. Clears away those that need no recovery. */
 int deliveries_list(struct strings *paths, struct error *error);
+/* Needs no record, which may be damaged. */
+bool delivery_claims(const char *path, const char *destination);
 /* Locks and loads one; -EWOULDBLOCK or -ENOENT if another process was quicker. */
 int delivery_load(const char *path, struct delivery **out, struct error *error);

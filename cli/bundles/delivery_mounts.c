@@ -10,12 +10,13 @@
 
 struct delivery_mount {
     struct delivery *delivery;
-    bool made_destination;
+    struct staging staging;
 };
 
 static void delivery_mount_free(struct delivery_mount *state)
 {
     delivery_freep(&state->delivery);
+    close_fd(&state->staging.manifest);
     free(state);
 }
 DEFINE_CLEANUP(struct delivery_mount *, delivery_mount_free)
@@ -71,8 +72,8 @@ static void withdraw(struct delivery_mount *state)
     struct error error;
     if (delivery_remove(state->delivery, &error) < 0)
         log_note("%s", error.message);
-    if (state->made_destination)
-        (void)rmdir(state->delivery->destination);
+    if (staging_undo(state->delivery, &state->staging, &error) < 0)
+        log_note("%s: %s", state->delivery->name, error.message);
 }
 
 static int prepare(struct mount *mount, struct error *error)
@@ -80,10 +81,11 @@ static int prepare(struct mount *mount, struct error *error)
     CLEANUP(delivery_mount_freep) struct delivery_mount *state = calloc(1, sizeof(*state));
     if (!state)
         return error_no_memory(error);
+    state->staging.manifest = -1;
     if (describe(mount, &state->delivery, error) < 0)
         return error_context(error, "%s", mount->name);
     if (claim(state->delivery, mount->options, error) < 0 ||
-        staging_prepare(state->delivery, mount, &state->made_destination, error) < 0 ||
+        staging_prepare(state->delivery, mount, &state->staging, error) < 0 ||
         delivery_save(state->delivery, error) < 0) {
         withdraw(state);
         return error_context(error, "%s: %s", mount->name, mount->source);
@@ -101,8 +103,6 @@ static int serve(struct mount *mount, const struct server_settings *settings, st
         return error_system(error, result, "cannot open the files");
     if (delivery->kind != DELIVER_DIRECTORY)
         store->freshness = STORE_PRIVATE;
-    /* A file goes up once it is closed. */
-    store->sees_opens = delivery->kind == DELIVER_PREFIX;
     struct served_store served = {store, &store->root, 1, delivery->files};
     return mount_serve_store(mount, settings, &served, error);
 }

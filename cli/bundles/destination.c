@@ -14,32 +14,17 @@
  */
 enum { LOCK_PATIENCE_MS = 2000, LOCK_RETRY_MS = 10 };
 
-int destination_open_directory(const char *path, struct error *error)
-{
-    AUTO_FREE char *relative = text_format(".%s", path);
-    if (!relative)
-        return error_no_memory(error);
-    struct path parsed;
-    if (path_parse(relative, strlen(relative), 0, &parsed, error) < 0)
-        return error->number;
-    AUTO_CLOSE int root = or_errno(open("/", O_PATH | O_CLOEXEC));
-    int fd = root < 0 ? root : door_open_directory(root, &parsed);
-    if (fd == -ELOOP)
-        return error_set(error, fd, "a directory on the way to %s has become a link", path);
-    return fd < 0 ? error_system(error, fd, "cannot open the directory %s", path) : fd;
-}
-
 static int open_parent(const char *path, bool make, struct error *error)
 {
     AUTO_FREE char *parent = strndup(path, (size_t)(basename(path) - path));
     if (!parent)
         return error_no_memory(error);
-    int fd = destination_open_directory(parent, error);
+    int fd = door_open_resolved(parent, error);
     if (fd != -ENOENT || !make)
         return fd;
     int result = io_make_directories(parent, ACCESSPERMS);
     return result < 0 ? error_system(error, result, "cannot make the directory %s", parent)
-                      : destination_open_directory(parent, error);
+                      : door_open_resolved(parent, error);
 }
 
 /* *out is -1 if there is none. */
@@ -193,7 +178,7 @@ int destination_write(struct remote *remote, struct pack_request *request,
         AUTO_CLOSE int fd = temporary_in_cache(error);
         if (fd < 0 || job_pack(request, fd, error) < 0)
             return error->number;
-        return remote_upload(remote, fd, expected ? expected->text : NULL, error);
+        return remote_upload(remote, NULL, fd, expected ? expected->text : NULL, error);
     }
     AUTO_CLOSE int parent = open_parent(remote->url, true, error);
     CLEANUP(atomic_file_close) struct atomic_file file = ATOMIC_FILE_INIT;

@@ -22,7 +22,5 @@ int destination_read(struct remote *remote, struct archive_version *version, int
 int destination_write(struct remote *remote, struct pack_request *request,
                       const struct archive_version *expected, mode_t mode, struct error *error);
 
-/* Opens a directory by its resolved path. A link that has appeared on the way is not followed. */
-int destination_open_directory(const char *path, struct error *error);
 /* Gives `directory` a manifest of itself. */
 int destination_write_manifest(int directory, struct pack_request *request, struct error *error);

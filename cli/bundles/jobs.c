@@ -68,19 +68,6 @@ static int start_helper(pid_t *pid, struct error *error)
     return result < 0 ? error_system(error, result, "cannot run %s", program) : take_fd(&ours);
 }
 
-#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
-
-/* The helper may have been taken over by the archive that it read. */
-static int adopt_error(struct error *sent, struct error *error)
-{
-    TERMINATE(sent->code);
-    TERMINATE(sent->message);
-    error_coded(error, sent->number, sent->code, "%s", sent->message);
-    error->kind =
-        sent->kind == ERROR_REFUSED || sent->kind == ERROR_USAGE ? sent->kind : ERROR_FAILED;
-    return error->number;
-}
-
 /* 1 if the helper ended without an answer. */
 static int await_answer(int socket, struct call *call, struct error *error)
 {
@@ -101,7 +88,7 @@ static int await_answer(int socket, struct call *call, struct error *error)
             call->result = report.result;
             return 0;
         } else {
-            return adopt_error(&report.error, error);
+            return error_adopt(&report.error, error);
         }
     }
     return 1;

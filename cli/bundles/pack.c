@@ -1,4 +1,5 @@
 /* cordon pack: a directory as a bundle. */
+#include "constraints/door.h"
 #include "base/text.h"
 #include "cli/bundles/destination.h"
 #include "cli/bundles/planted.h"
@@ -21,7 +22,7 @@ static int resolve_local(const char *given, const char *root, char **out, struct
 
 static int resolve_destination(const char *given, const char *root, char **out, struct error *error)
 {
-    if (!strstr(given, "://"))
+    if (!s3_is_any_url(given))
         return resolve_local(given, root, out, error);
     if (!s3_is_url(given))
         return error_usage(error, "%s is neither a local path nor an s3:// URL", given);
@@ -60,7 +61,7 @@ static int run(struct invocation *invocation, struct error *error)
         (destination[0] == '/' && policies_protect(policy, root, destination, VERDICT_HIDE,
                                                    "the archive itself", error) < 0))
         return error->number;
-    AUTO_CLOSE int input = request.input = destination_open_directory(root, error);
+    AUTO_CLOSE int input = request.input = door_open_resolved(root, error);
     if (input < 0)
         return input;
     request.policy = policy;

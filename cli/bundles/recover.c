@@ -11,7 +11,7 @@ struct recovery {
     const struct options *options;
     bool overwrite, discard;
     const char *only; /* a destination, or NULL */
-    size_t finished, discarded;
+    size_t finished, discarded, postponed;
     struct error failure; /* the latest; its number is 0 if there was none */
 };
 
@@ -22,12 +22,12 @@ static void note_failure(struct recovery *recovery, const struct error *error)
     recovery->failure = *error;
 }
 
-static bool is_selected(const struct recovery *recovery, const struct delivery *delivery)
+static bool is_selected(const struct recovery *recovery, const char *path)
 {
-    if (!recovery->only || text_equal(recovery->only, delivery->destination))
+    if (!recovery->only || delivery_claims(path, recovery->only))
         return true;
     AUTO_FREE char *prefix = text_format("%s/", recovery->only);
-    return prefix && text_equal(prefix, delivery->destination);
+    return prefix && delivery_claims(path, prefix);
 }
 
 /* A directory that has a manifest got it from this delivery or a later run. Writing another would
@@ -53,9 +53,10 @@ static int recover_one(struct recovery *recovery, const char *path, struct error
     int result = delivery_load(path, &delivery, error);
     if (result < 0)
         return result == -EWOULDBLOCK || result == -ENOENT ? 0 : result;
-    if (!is_selected(recovery, delivery))
-        return 0;
     if (recovery->discard) {
+        if (delivery->kind == DELIVER_PREFIX && deliver_abort_uploads(delivery, error) < 0)
+            log_note("%s: the server may keep parts of unfinished uploads: %s", delivery->name,
+                     error->message);
         if (delivery_remove(delivery, error) < 0)
             return error->number;
         log_note("%s: gave up the delivery to %s", delivery->name, delivery->destination);
@@ -65,6 +66,7 @@ static int recover_one(struct recovery *recovery, const char *path, struct error
     if (delivery_is_overtaken(delivery)) {
         log_note("%s: a running sandbox is using %s; left for later", delivery->name,
                  delivery->destination);
+        recovery->postponed++;
         return 0;
     }
     if (is_moot(delivery))
@@ -85,7 +87,7 @@ static int recover_all(struct recovery *recovery, struct error *error)
     if (deliveries_list(&paths, error) < 0)
         note_failure(recovery, error);
     ARRAY_FOR_EACH (path, &paths)
-        if (recover_one(recovery, *path, error) < 0)
+        if (is_selected(recovery, *path) && recover_one(recovery, *path, error) < 0)
             note_failure(recovery, error);
     size_t uploads = 0;
     if (!recovery->only && remote_recover(&uploads, error) < 0)
@@ -116,7 +118,7 @@ static int run(struct invocation *invocation, struct error *error)
         return command_print_json(json_pack("{s:I,s:I}", "recovered", (json_int_t)recovery.finished,
                                             "discarded", (json_int_t)recovery.discarded),
                                   error);
-    if (recovery.finished + recovery.discarded == 0)
+    if (recovery.finished + recovery.discarded + recovery.postponed == 0)
         log_note("nothing to recover");
     return 0;
 }

@@ -52,13 +52,13 @@ static int copy_policy(const struct policy *policy, struct policy **out, struct 
     return json ? policy_from_json(json, out, error) : error_no_memory(error);
 }
 
-static int prepare_directory(struct delivery *delivery, const struct mount *mount, bool *made,
+static int prepare_directory(struct delivery *delivery, const struct mount *mount, struct staging *staging,
                              struct error *error)
 {
     if (mount->workspace && text_beneath(mount->workspace, delivery->destination))
         return error_usage(error,
                            "it holds the workspace; give the outputs a directory of their own");
-    *made = access(delivery->destination, F_OK) < 0;
+    staging->made_directory = access(delivery->destination, F_OK) < 0;
     int result = io_make_directories(delivery->destination, ACCESSPERMS);
     if (result < 0)
         return error_system(error, result, "cannot make the directory");
@@ -69,8 +69,11 @@ static int prepare_directory(struct delivery *delivery, const struct mount *moun
     result = temporary_open(&probe, delivery->files, 0600);
     if (result < 0)
         return error_system(error, result, "cannot write there");
+    AUTO_CLOSE int manifest =
+        door_open_file(delivery->files, &(struct path){strlen(MANIFEST_NAME), MANIFEST_NAME}, O_RDONLY);
     if (unlinkat(delivery->files, MANIFEST_NAME, 0) < 0 && errno != ENOENT)
         return error_system(error, -errno, "cannot remove the old manifest");
+    staging->manifest = take_fd(&manifest);
     return copy_policy(mount->policy, &delivery->policy, error);
 }
 
@@ -135,7 +138,7 @@ static int make_parents(int root, const struct path *path)
 static int fetch_file(struct delivery *delivery, const char *name, struct error *error)
 {
     struct path path;
-    if (path_parse(name, strlen(name), 0, &path, error) < 0)
+    if (path_parse_found(name, &path, error) < 0)
         return error->number;
     int result = make_parents(delivery->files, &path);
     AUTO_CLOSE int fd = result < 0 ? result : door_create_file(delivery->files, &path, DEFFILEMODE);
@@ -156,7 +159,17 @@ static int restore_prefix(struct delivery *delivery, struct error *error)
     return 0;
 }
 
-static int prepare_prefix(struct delivery *delivery, const struct options *options,
+static int take_remote_manifest(struct remote *prefix, struct staging *staging, struct error *error)
+{
+    AUTO_CLOSE int manifest = temporary_in_cache(error);
+    int result = manifest < 0 ? manifest : remote_fetch(prefix, MANIFEST_NAME, manifest, NULL, error);
+    if (result < 0)
+        return result == -ENOENT ? 0 : result;
+    staging->manifest = take_fd(&manifest);
+    return remote_delete(prefix, MANIFEST_NAME, error);
+}
+
+static int prepare_prefix(struct delivery *delivery, const struct options *options, struct staging *staging,
                           struct error *error)
 {
     bool in_use;
@@ -167,16 +180,39 @@ static int prepare_prefix(struct delivery *delivery, const struct options *optio
     delivery->overwrite = may_be_occupied(options);
     if (make_files(delivery, error) < 0 || make_part(delivery, DELIVERY_LEDGER, error) < 0 ||
         (in_use && options->resumed && restore_prefix(delivery, error) < 0) ||
-        (in_use && remote_delete(&delivery->remote, MANIFEST_NAME, error) < 0))
+        (in_use && take_remote_manifest(&delivery->remote, staging, error) < 0))
         return error->number;
     return deliver_start_uploads(delivery, error);
 }
 
-int staging_prepare(struct delivery *delivery, const struct mount *mount, bool *made,
+int staging_prepare(struct delivery *delivery, const struct mount *mount, struct staging *staging,
                     struct error *error)
 {
     if (delivery->kind == DELIVER_DIRECTORY)
-        return prepare_directory(delivery, mount, made, error);
-    return delivery->kind == DELIVER_PREFIX ? prepare_prefix(delivery, mount->options, error)
+        return prepare_directory(delivery, mount, staging, error);
+    return delivery->kind == DELIVER_PREFIX ? prepare_prefix(delivery, mount->options, staging, error)
                                             : prepare_archive(delivery, mount->options, error);
+}
+
+static int put_manifest_back(int directory, int manifest, struct error *error)
+{
+    struct stat status;
+    AUTO_FREE char *bytes = NULL;
+    size_t size = 0;
+    int result = or_errno(fstat(manifest, &status))
+                     ?: io_read_to_end(manifest, MANIFEST_MAX_BYTES, &bytes, &size);
+    if (result == 0)
+        result = atomic_file_write(directory, MANIFEST_NAME, status.st_mode & ACCESSPERMS, bytes, size);
+    return result < 0 ? error_system(error, result, "cannot put the old manifest back") : 0;
+}
+
+int staging_undo(struct delivery *delivery, const struct staging *staging, struct error *error)
+{
+    if (staging->made_directory)
+        (void)rmdir(delivery->destination);
+    if (staging->manifest < 0)
+        return 0;
+    return delivery->kind == DELIVER_PREFIX
+               ? remote_upload(&delivery->remote, MANIFEST_NAME, staging->manifest, "", error)
+               : put_manifest_back(delivery->files, staging->manifest, error);
 }

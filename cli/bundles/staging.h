@@ -5,6 +5,13 @@
 #include "cli/bundles/delivery.h"
 #include "cli/mount.h"
 
-/* *made says whether the destination is a directory that was made here. */
-int staging_prepare(struct delivery *delivery, const struct mount *mount, bool *made,
+/* What was done to the destination. It starts zeroed, but for a `manifest` of -1. */
+struct staging {
+    bool made_directory;
+    int manifest; /* the earlier run's, which was taken away */
+};
+
+int staging_prepare(struct delivery *delivery, const struct mount *mount, struct staging *staging,
                     struct error *error);
+/* For a sandbox that never started, also after a failure: leaves the destination as it was. */
+int staging_undo(struct delivery *delivery, const struct staging *staging, struct error *error);

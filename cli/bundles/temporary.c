@@ -23,7 +23,7 @@ int temporary_commit(struct atomic_file *file, const char *name)
     if (!file->temporary[0]) {
         int result = fsync(file->fd) < 0
                          ? -errno
-                         : text_random_hex(16, stpcpy(file->temporary, ".cordon-tmp-"));
+                         : text_random_hex(16, stpcpy(file->temporary, ATOMIC_FILE_PREFIX));
         if (result < 0)
             return result;
         if (linkat(AT_FDCWD, io_fd_path(file->fd).text, file->directory, file->temporary, AT_SYMLINK_FOLLOW) < 0)

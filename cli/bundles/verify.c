@@ -121,20 +121,23 @@ static int survey_remote(const char *url, const struct options *options, struct 
     struct remote remote = {url, options->s3_anonymous};
     struct s3_url parsed;
     char etag[REMOTE_ETAG_SIZE] = "";
-    if (s3_url_parse_prefix(url, &parsed, error) < 0 ||
-        (*parsed.key && !text_ends_with(url, "/") &&
-         remote_check_object(&remote, false, etag, error) < 0))
-        return error->number;
+    enum pack_format format;
+    bool is_archive = pack_format_of(url, &format, error) < 0 || format != PACK_NONE;
+    int result = s3_url_parse_prefix(url, &parsed, error);
+    if (result == 0 && *parsed.key && !text_ends_with(url, "/"))
+        result = remote_check_object(&remote, false, etag, error);
+    /* Credentials for "p/" need not reach the key "p". */
+    if (result < 0 && (result != -EACCES || is_archive))
+        return result;
     if (*etag) {
         AUTO_CLOSE int archive = temporary_in_cache(error);
         if (archive < 0 || remote_fetch(&remote, NULL, archive, NULL, error) < 0)
             return error->number;
         return survey_archive(archive, options, survey, error);
     }
-    enum pack_format format;
-    if (pack_format_of(url, &format, error) < 0 || format != PACK_NONE)
+    if (is_archive)
         return error_set(error, -ENOENT, "there is no such object");
-    int result = source_fetch_manifest(&remote, &survey->expected, error);
+    result = source_fetch_manifest(&remote, &survey->expected, error);
     if (result < 0)
         return result == -ENOENT ? no_manifest(error) : result;
     result = remote_hash_prefix(&remote, add_object, &survey->found, error);

@@ -52,7 +52,7 @@ static int try_openat2(struct error *finding)
 {
     struct path path;
     AUTO_CLOSE int root = or_errno(open("/", O_PATH | O_CLOEXEC));
-    if (path_parse("dev", strlen("dev"), 0, &path, finding) < 0)
+    if (path_parse_found("dev", &path, finding) < 0)
         return finding->number;
     AUTO_CLOSE int fd = root < 0 ? root : door_locate(root, &path);
     return fd < 0 ? error_system(finding, fd, "the call fails") : PASS(finding, "works");

@@ -1,5 +1,6 @@
 #include "cli/labs/definition.h"
 
+#include "s3/url.h"
 #include "base/text.h"
 #include "cli/config.h"
 
@@ -27,7 +28,7 @@ static const char *relative_path_in(const char *flag, const struct option_row *r
         return NULL;
     const char *path = equals + 1;
     bool in_home = path[0] == '~' && (!path[1] || path[1] == '/');
-    return path[0] == '/' || in_home || strstr(path, "://") ? NULL : path;
+    return path[0] == '/' || in_home || s3_is_any_url(path) ? NULL : path;
 }
 
 static int record_flag(const char *flag, const struct option_row *row, struct strings *options)

@@ -1,4 +1,5 @@
 /* cordon start: creates, reuses or resumes a named sandbox. */
+#include "s3/url.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/audit_log.h"
@@ -115,7 +116,7 @@ static int claim_outputs(struct start *start, struct options *options, struct er
     char **outputs = &start->wanted.outputs;
     if (!options->outputs)
         return 0;
-    if (!strstr(options->outputs, "://")) {
+    if (!s3_is_any_url(options->outputs)) {
         if (host_path_resolve(options->outputs, outputs, error) < 0)
             return error->number;
     } else if (!(*outputs = strdup(options->outputs))) {

@@ -1,6 +1,7 @@
 /* Which mounts there are, and where they appear. */
 #include "cli/plan/mounts.h"
 
+#include "s3/url.h"
 #include "base/text.h"
 #include "base/xdg.h"
 #include "cli/git/git.h"
@@ -17,7 +18,7 @@ struct mount_request {
 
 static int set_source(struct mount *mount, const char *source, struct error *error)
 {
-    bool remote = mount->kind == &s3_mount || strstr(source, "://");
+    bool remote = mount->kind == &s3_mount || s3_is_any_url(source);
     AUTO_FREE char *cwd = remote || source[0] == '/' ? NULL : getcwd(NULL, 0);
     if (!remote && source[0] != '/' && !cwd)
         return error_system(error, -errno, "cannot find the working directory");

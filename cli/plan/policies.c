@@ -85,7 +85,7 @@ static int join_git_directory(struct mount *workspace, struct mount *git, struct
         return error_no_memory(error);
     struct path dot_git;
     struct refusal why;
-    int result = path_parse(".git", strlen(".git"), 0, &dot_git, error);
+    int result = path_parse_found(".git", &dot_git, error);
     if (result < 0)
         return result;
     enum verdict verdict = policy_judge(workspace->policy, &dot_git, S_IFDIR, &why);

@@ -68,24 +68,17 @@ int helper_start(struct helper_call *call, struct helper_request *request, const
     return 0;
 }
 
-#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
-
 int helper_receive(struct helper_call *call, struct helper_reply *reply, struct error *error)
 {
     if (message_receive(call->socket, reply, sizeof *reply, NULL) != sizeof *reply)
         return error_coded(error, -ECHILD, "undelivered",
                            HELPER " ended abruptly; `cordon recover` finishes its uploads");
     /* It talks to the network, so its word is not taken on trust. */
-    TERMINATE(reply->error.code);
-    TERMINATE(reply->error.message);
     TERMINATE(reply->origin);
     TERMINATE(reply->etag);
     TERMINATE(reply->object.path);
     TERMINATE(reply->object.sha256);
-    if (reply->error.number >= 0)
-        return 0;
-    *error = reply->error;
-    return error->number;
+    return reply->error.number < 0 ? error_adopt(&reply->error, error) : 0;
 }
 
 void helper_end(struct helper_call *call)

@@ -3,6 +3,7 @@
  * in the making nor a passing look is taken for something else. */
 #include "cli/s3/call.h"
 
+#include "base/atomic_file.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -106,7 +107,7 @@ size_t remote_count_unfinished(void)
 static int is_leftover(const struct dirent *entry)
 {
     return text_starts_with(entry->d_name, S3_JOURNAL_DATA) ||
-           text_starts_with(entry->d_name, ".cordon-tmp-");
+           text_starts_with(entry->d_name, ATOMIC_FILE_PREFIX);
 }
 
 /* Where nothing is unfinished, only the conflicts are worth keeping. */

@@ -10,6 +10,6 @@ executable(
     'helper/recover.c', 'helper/sync.c', 'walk.c',
   ),
   s3_session_sources,
-  dependencies: [s3_dep, launcher_dep],
+  dependencies: [s3_dep, bundles_dep, launcher_dep],
   install: true, install_dir: helper_dir,
 )

@@ -19,6 +19,7 @@ enum helper_job {
     JOB_OUTPUTS, /* the ledger, the staged directory; after REPLY_READY, the manifest and stderr */
     JOB_SYNC,    /* a journal, the root, a file of NUL-terminated paths */
     JOB_RECOVER, /* the journal */
+    JOB_ABORT,   /* the ledger */
 };
 
 struct helper_request {

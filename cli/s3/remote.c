@@ -85,12 +85,12 @@ int remote_fetch(struct remote *remote, const char *name, int fd, char etag[REMO
     return result;
 }
 
-int remote_upload(struct remote *remote, int fd, const char *condition, struct error *error)
+int remote_upload(struct remote *remote, const char *name, int fd, const char *condition, struct error *error)
 {
     struct helper_request request = {JOB_UPLOAD, .has_condition = condition != NULL};
     COPY_TEXT(request.condition, condition ?: "");
     struct remote_journal journal;
-    if (address_object(remote, NULL, &request, error) < 0 ||
+    if (address_object(remote, name, &request, error) < 0 ||
         remote_journal_new(&journal, error) < 0)
         return error->number;
     struct helper_reply reply;
@@ -165,6 +165,13 @@ void remote_outputs_abandon(struct remote_outputs *outputs)
 {
     helper_end(&outputs->call);
     free(outputs);
+}
+
+int remote_outputs_abort(struct remote *remote, int ledger, struct error *error)
+{
+    struct helper_request request = {JOB_ABORT};
+    struct helper_reply reply;
+    return address_prefix(remote, &request, error) ?: run(remote, &request, &ledger, 1, &reply, error);
 }
 
 static int file_of_paths(const struct strings *paths)

@@ -36,7 +36,7 @@ int remote_fetch(struct remote *remote, const char *name, int fd, char etag[REMO
 /* The regular file `fd`, whole or not at all. `condition` is the ETag that the object must have, ""
  * if it must not exist, or NULL. Otherwise -ESTALE ("conflict"), unless the object already holds
  * these very bytes, so that it is safe to repeat after a crash. */
-int remote_upload(struct remote *remote, int fd, const char *condition, struct error *error);
+int remote_upload(struct remote *remote, const char *name, int fd, const char *condition, struct error *error);
 /* A missing object is no error. */
 int remote_delete(struct remote *remote, const char *name, struct error *error);
 
@@ -63,6 +63,8 @@ int remote_outputs_start(struct remote *remote, int staged, int ledger, bool ove
 int remote_outputs_finish(struct remote_outputs *outputs, int manifest, struct error *error);
 /* Stops and frees it, delivering no more. */
 void remote_outputs_abandon(struct remote_outputs *outputs);
+/* Aborts the multipart uploads that the ledger of an ended run notes. */
+int remote_outputs_abort(struct remote *remote, int ledger, struct error *error);
 
 /* Uploads those of `paths`, regular files beneath `root`, that differ from the prefix's objects. */
 struct remote_sync_totals {

@@ -148,10 +148,5 @@ int handover_read_outcome(int fd, struct error *error)
     struct error outcome;
     if (io_pread_full(fd, &outcome, sizeof outcome, 0) != sizeof outcome)
         return error_set(error, -ECHILD, "the server ended abruptly");
-    if (outcome.number >= 0)
-        return 0;
-    outcome.code[sizeof outcome.code - 1] = '\0';
-    outcome.message[sizeof outcome.message - 1] = '\0';
-    *error = outcome;
-    return outcome.number;
+    return outcome.number < 0 ? error_adopt(&outcome, error) : 0;
 }

@@ -41,7 +41,7 @@ static bool project_wants_sandbox(const char *workspace, const char *entry)
     struct path path;
     struct error unusable;
     AUTO_CLOSE int root = workspace ? open(workspace, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (root < 0 || path_parse(entry, strlen(entry), 0, &path, &unusable) < 0)
+    if (root < 0 || path_parse_found(entry, &path, &unusable) < 0)
         return false;
     AUTO_CLOSE int file = door_open_file(root, &path, O_RDONLY);
     AUTO_FREE char *text = NULL;

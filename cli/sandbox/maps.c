@@ -59,7 +59,7 @@ static const char *parse_destination(struct planner *planner, const char *flag, 
     const char *rest = text + in_home + strspn(text + in_home, "/");
     struct path path;
     if ((text[0] != '/' && !in_home) ||
-        path_parse(rest, strlen(rest), 0, &path, planner->error) < 0 || path.length == 0) {
+        path_parse_found(rest, &path, planner->error) < 0 || path.length == 0) {
         error_usage(planner->error,
                     "%s: the destination \"%s\" must be an absolute path below /, without \"..\"",
                     flag, text);
@@ -107,7 +107,7 @@ static int keep_spelling(struct planner *planner, const char *path, bool link_ro
     struct error not_plain;
     const char *rest = path + strspn(path, "/");
     int result = binds_add_links(planner, path);
-    if (result < 0 || !link_root || path_parse(rest, strlen(rest), 0, &clean, &not_plain) < 0)
+    if (result < 0 || !link_root || path_parse_found(rest, &clean, &not_plain) < 0)
         return result;
     const char *root = planner_text(planner, "/%s", clean.text);
     if (!root || strings_contain(&planner->plan->link_roots, root) || binds_mount_at(planner, root))

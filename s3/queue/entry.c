@@ -179,7 +179,7 @@ int entry_open_path(const struct s3_queue *queue, const char *path)
 {
     struct path checked;
     struct error error;
-    if (!queue->settings.root || path_parse(path, strlen(path), 0, &checked, &error) < 0)
+    if (!queue->settings.root || path_parse_found(path, &checked, &error) < 0)
         return -ENOENT;
     return door_open_file(queue->settings.root->fd, &checked, O_RDONLY);
 }

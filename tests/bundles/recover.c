@@ -167,3 +167,23 @@ Test(recover, a_full_staging_disk_delivers_what_was_written)
     assert_prints(result, "1\n1\n");
     assert_arrived("o.tar", "{\"exit_code\": 1");
 }
+
+Test(recover, the_newest_of_several_for_one_archive_wins)
+{
+    for (int run = 0; run < 4; run++) {
+        struct child child = start_inside(format("echo %d >/cordon/state/s/f; echo ready; cat", run),
+                                          "--state", "s=s.tar");
+        await_output(child, "ready");
+        crash(child);
+    }
+    assert_ok(cordon("recover", "--force", "s.tar"));
+    assert_prints(host("tar", "-xOf", "s.tar", "f"), "3\n");
+}
+
+Test(recover, one_destination_is_not_held_up_by_anothers_record)
+{
+    crash(start_writing("a.tar", "true"));
+    assert_ok(shell("for record in " DELIVERIES "/*/delivery.json; do echo { >$record; done"));
+    crash(start_writing("b.tar", "true"));
+    assert_prints(cordon("recover", "--json", "b.tar"), "{\"recovered\": 1, \"discarded\": 0}\n");
+}

@@ -23,7 +23,7 @@ Test(state, keeps_modes_times_links_and_holes)
     const char *describe = "find . -mindepth 1 -printf '%P %y %m %n %Ts %l\\n' | sort; cksum hole";
     struct result saved = in_state(
         "s.tar.gz",
-        format("mkdir -p d/e; echo 1 > d/f; ln d/f g; ln -s d/f l; chmod 400 g; chmod 750 d\n"
+        format("mkdir -p d/e; echo 1 > d/f; ln d/f g; ln -s d/f l; chmod 400 g; chmod 550 d\n"
                "truncate -s 9M hole; touch -h -d @1500000000 d d/f l; %s",
                describe));
     assert_ok(saved);

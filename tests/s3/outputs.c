@@ -65,3 +65,64 @@ Test(outputs, state_that_another_writer_replaced_is_not_overwritten)
     assert_object("s.tar", "theirs");
     assert_ok(shell("grep -rq ours ~/.local/state/cordon"));
 }
+
+Test(outputs, a_launch_that_fails_leaves_the_old_manifest)
+{
+    start_faulty();
+    for (const char *const *place = ARGV("s3://bucket/o/", scratch("o")); *place; place++) {
+        assert_ok(inside("echo 1 >$CORDON_OUTPUTS/a", "--outputs", *place));
+        assert_fails(inside("true", "--outputs", *place, "--overwrite", "--cpus", "1"), 125, "--cpus");
+        assert_ok(cordon("verify", *place));
+    }
+}
+
+Test(outputs, a_url_with_one_slash_is_no_local_path)
+{
+    start_faulty();
+    assert_fails(inside("true", "--outputs", "s3:/bucket/o/"), 125, "S3 URL");
+    assert_fails(inside("true", "--state", "s=s3:/bucket/s.tar"), 125, "S3 URL");
+    assert_fails(cordon("pack", ".", "s3:/bucket/a.zip"), 2, "S3 URL");
+    cr_assert_not(exists("s3:"));
+}
+
+Test(outputs, a_name_like_a_windows_path_is_uploaded)
+{
+    start_faulty();
+    assert_ok(inside("echo 1 >$CORDON_OUTPUTS/'C:\\r'", "--outputs", "s3://bucket/o/"));
+    assert_file(object_file("o%2FC%3A%5Cr"), "1\n");
+    write_file("c:/x", "2");
+    assert_ok(cordon("sync", ".", "s3://bucket/s/"));
+    assert_file(object_file("s%2Fc%3A%2Fx"), "2");
+}
+
+Test(outputs, verify_needs_no_permission_outside_the_prefix)
+{
+    start_faulty();
+    assert_ok(inside("echo 1 >$CORDON_OUTPUTS/a", "--outputs", "s3://bucket/o"));
+    set_faults("403 1-999 /bucket/o$");
+    assert_ok(cordon("verify", "s3://bucket/o"));
+}
+
+Test(outputs, a_huge_hole_is_not_uploaded_early)
+{
+    struct child server = start_faulty();
+    struct child child = start_inside("cd $CORDON_OUTPUTS; truncate -s 1T hole; sleep 0.1; "
+                                      "echo 1 >later; read -r _; rm hole",
+                                      "--outputs", "s3://bucket/o/");
+    assert_eventually(exists(object_file("o%2Flater")));
+    proceed(child);
+    assert_ok(finish(child));
+    cr_assert_eq(count_requests(server, "/o/hole"), 0);
+}
+
+Test(outputs, a_discarded_delivery_aborts_its_multipart_uploads)
+{
+    struct child server = start_faulty();
+    set_faults("stall 1-999 o/big.partNumber");
+    struct child child = start_inside("yes | head -c 9M >$CORDON_OUTPUTS/big; read -r _", "--outputs",
+                                      "s3://bucket/o/");
+    await_output(server, "hanging");
+    crash(child);
+    assert_ok(cordon("recover", "--discard", "s3://bucket/o"));
+    cr_assert_eq(count_requests(server, "DELETE /bucket/o/big?uploadId"), 1);
+}

@@ -28,3 +28,16 @@ Test(sync, bad_input_uploads_nothing)
     assert_fails(cordon("sync", "missing", "s3://bucket/p/"), 1, "missing");
     cr_assert_eq(count_requests(server, "PUT"), 0);
 }
+
+Test(sync, its_recovery_follows_no_link_that_has_appeared_since)
+{
+    start_faulty();
+    write_file("s/key", "harmless");
+    write_file("vault/key", "secret");
+    set_faults("403 1-999 PUT /bucket/p/key");
+    assert_fails(cordon("sync", "s", "s3://bucket/p/"), 1, "cordon recover");
+    set_faults("");
+    assert_ok(shell("rm -r s; ln -s vault s"));
+    assert_fails(cordon("recover"), 1, "has become a link");
+    cr_assert_not(exists(object_file("p%2Fkey")));
+}

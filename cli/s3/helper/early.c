@@ -15,6 +15,7 @@
 enum {
     REST_MS = 1000, /* doubles with each upload, or a growing log would be sent over and over */
     MAX_DOUBLINGS = 10,
+    MAX_HOLE_BYTES = 64 << 20,
     SCAN_PAUSE_MS = 500,
     PAUSE_FOR_EACH_SCAN_MS = 20, /* so scanning takes a twentieth of a core at most */
     UNWATCHED_PAUSE_MS = 5000,
@@ -74,13 +75,6 @@ static void look_again(struct scanner *scanner, int64_t within_ms)
         scanner->look_again_ms = within_ms;
 }
 
-static int64_t age_ms(struct timespec then)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return MAX((now.tv_sec - then.tv_sec) * 1000 + (now.tv_nsec - then.tv_nsec) / 1000000, 0);
-}
-
 static int consider(void *context, const struct path *path, const struct stat *status,
                     struct error *error)
 {
@@ -88,12 +82,16 @@ static int consider(void *context, const struct path *path, const struct stat *s
     struct scanner *scanner = context;
     if (!S_ISREG(status->st_mode) || text_equal(path->text, MANIFEST_NAME))
         return 0;
+    /* Holes cost the sandbox nothing, so they wait for the end, where they have a limit. */
+    if (status->st_size - status->st_blocks * S_BLKSIZE > MAX_HOLE_BYTES)
+        return 0;
     struct sent *sent = find_sent(scanner, path->text);
     if (sent && sent->changed.tv_sec == status->st_ctim.tv_sec &&
         sent->changed.tv_nsec == status->st_ctim.tv_nsec)
         return 0;
+    int64_t age_ms = clock_age_ms(status->st_ctim);
     int64_t early_by =
-        (REST_MS << MIN(sent ? sent->uploads : 0, MAX_DOUBLINGS)) - age_ms(status->st_ctim);
+        (REST_MS << MIN(sent ? sent->uploads : 0, MAX_DOUBLINGS)) - MAX(age_ms, 0);
     if (early_by > 0) {
         look_again(scanner, early_by);
         return 0;

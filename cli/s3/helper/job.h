@@ -1,11 +1,10 @@
 /* The jobs of cordon-s3 (cli/s3/protocol.h). */
 #pragma once
 
+#include "bundles/manifest.h"
 #include "base/message.h"
 #include "cli/s3/protocol.h"
 #include "cli/s3/session.h"
-
-#define MANIFEST_NAME "cordon-manifest.json"
 
 struct job {
     struct helper_request request;
@@ -23,4 +22,4 @@ int job_note_origin(struct job *job, struct error *error);
 
 typedef int job_function(struct job *job, struct error *error);
 job_function job_check_prefix, job_check_object, job_fetch, job_upload, job_delete, job_hash_prefix,
-    job_outputs, job_sync, job_recover;
+    job_outputs, job_sync, job_recover, job_abort;

@@ -18,6 +18,7 @@ static job_function *const jobs[] = {
     [JOB_OUTPUTS] = job_outputs,
     [JOB_SYNC] = job_sync,
     [JOB_RECOVER] = job_recover,
+    [JOB_ABORT] = job_abort,
 };
 
 static atomic_bool finished;

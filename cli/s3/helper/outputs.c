@@ -23,31 +23,27 @@ static void delivery_clear(struct delivery *delivery)
     json_decref(delivery->sums);
 }
 
-static int add_listed(struct delivery *delivery, const json_t *file, struct error *error)
+static int add_listed(struct delivery *delivery, const struct manifest_entry *file)
 {
-    const char *path = json_string_value(json_object_get(file, "path"));
-    json_t *sum = json_object_get(file, "sha256");
-    if (!path || !json_is_string(sum))
-        return error_set(error, -EILSEQ, "the manifest lists a file that cannot be an object");
-    AUTO_FREE char *key = text_format("%s%s", delivery->prefix, path);
-    return key && json_object_set(delivery->sums, key, sum) == 0 ? 0 : error_no_memory(error);
+    AUTO_FREE char *key = text_format("%s%s", delivery->prefix, file->path);
+    return key ? json_object_set_new_nocheck(delivery->sums, key, json_string(file->detail)) : -1;
 }
 
 static int load_manifest(struct delivery *delivery, int fd, struct error *error)
 {
     int result =
         or_errno(lseek(fd, 0, SEEK_SET))
-            ?: io_read_to_end(fd, SSIZE_MAX / 2, &delivery->manifest, &delivery->manifest_size);
+            ?: io_read_to_end(fd, MANIFEST_MAX_BYTES, &delivery->manifest, &delivery->manifest_size);
     if (result < 0)
         return error_system(error, result, "cannot read the manifest");
-    AUTO_JSON json_t *json = json_loadb(delivery->manifest, delivery->manifest_size, 0, NULL);
-    const json_t *files = json_object_get(json, "files");
-    if (!json_is_array(files))
-        return error_coded(error, -EBADMSG, "damaged", "the manifest is damaged");
+    CLEANUP(manifest_clear) struct manifest manifest = {0};
+    if (manifest_parse(delivery->manifest, delivery->manifest_size, &manifest, error) < 0)
+        return error->number;
     delivery->sums = json_object();
-    for (size_t i = 0; result == 0 && i < json_array_size(files); i++)
-        result = add_listed(delivery, json_array_get(files, i), error);
-    return result;
+    ARRAY_FOR_EACH (entry, &manifest.entries)
+        if (entry->kind == MANIFEST_FILE && add_listed(delivery, entry) < 0)
+            return error_no_memory(error);
+    return 0;
 }
 
 static bool is_unlisted(const struct delivery *delivery, const char *key)

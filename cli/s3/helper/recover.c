@@ -1,18 +1,19 @@
 /* Finishes the journal that another process left. */
+#include "s3/multipart.h"
+#include "constraints/door.h"
 #include "base/log.h"
 #include "cli/s3/helper/job.h"
 #include "s3/journal.h"
 #include "s3/queue.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 
 /* A root that is gone has no files left to upload, which the queue says of each. */
 static int open_root(struct job *job, const char *path, struct error *error)
 {
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = door_open_resolved(path, error);
     if (fd < 0)
-        return errno == ENOENT ? 0 : error_system(error, -errno, "cannot open %s", path);
+        return fd == -ENOENT ? 0 : fd;
     job->fds.items[job->fds.count++] = fd;
     return 0;
 }
@@ -40,4 +41,13 @@ int job_recover(struct job *job, struct error *error)
         return error->number;
     log_note("finished the uploads to s3://%s", target.bucket);
     return 0;
+}
+
+int job_abort(struct job *job, struct error *error)
+{
+    CLEANUP(s3_journal_freep) struct s3_journal *journal = NULL;
+    if (job_connect(job, 1, 0, error) < 0 ||
+        s3_journal_open(job->session.client, job->fds.items[0], NULL, &journal, error) < 0)
+        return error->number;
+    return s3_multipart_abort_noted(job->session.client, error);
 }

@@ -63,7 +63,7 @@ static struct file *find_file(const struct sync *sync, const char *path)
 static int open_file(const struct sync *sync, const struct file *file, struct error *error)
 {
     struct path path;
-    if (path_parse(file->path, strlen(file->path), 0, &path, error) < 0)
+    if (path_parse_found(file->path, &path, error) < 0)
         return error->number;
     int fd = door_open_file(sync->root.fd, &path, O_RDONLY);
     return fd < 0 ? error_system(error, fd, "cannot read %s", file->path) : fd;
@@ -141,6 +141,8 @@ static int upload_all(const struct sync *sync, struct error *error)
             result = queue_file(sync, queue, file, error);
     if (result == 0)
         result = s3_queue_finish(queue, error);
+    if (result < 0 && manifest && !manifest->unchanged)
+        log_note(MANIFEST_NAME " was not uploaded, and `cordon recover` leaves it out; sync again");
     if (result < 0 || !manifest)
         return result;
     return queue_file(sync, queue, manifest, error) ?: s3_queue_finish(queue, error);
