@@ -18,8 +18,7 @@ static const struct {
     [XDG_RUNTIME] = {"XDG_RUNTIME_DIR", NULL},
 };
 
-/* The XDG specification has relative values ignored. */
-static const char *absolute_variable(const char *name)
+const char *xdg_variable(const char *name)
 {
     const char *value = getenv(name);
     return value && value[0] == '/' ? value : NULL;
@@ -27,7 +26,7 @@ static const char *absolute_variable(const char *name)
 
 const char *xdg_home(void)
 {
-    const char *home = absolute_variable("HOME");
+    const char *home = xdg_variable("HOME");
     if (home)
         return home;
     const struct passwd *user = getpwuid(getuid());
@@ -36,7 +35,7 @@ const char *xdg_home(void)
 
 int xdg_path(enum xdg_kind kind, const char *below, char **out, struct error *error)
 {
-    const char *base = absolute_variable(kinds[kind].variable);
+    const char *base = xdg_variable(kinds[kind].variable);
     const char *slash = below ? "/" : "";
     const char *rest = below ? below : "";
     char *path;

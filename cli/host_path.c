@@ -1,5 +1,6 @@
 #include "cli/host_path.h"
 
+#include "base/xdg.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 
@@ -69,6 +70,19 @@ int host_path_resolve(const char *path, char **out, struct error *error)
 {
     int result = resolve(path, out);
     return result < 0 ? error_system(error, result, "cannot resolve %s", path) : 0;
+}
+
+char *host_path_absolute(const char *path)
+{
+    if (path[0] == '/')
+        return strdup(path);
+    AUTO_FREE char *cwd = getcwd(NULL, 0);
+    return cwd ? text_format("%s/%s", text_equal(cwd, "/") ? "" : cwd, path) : NULL;
+}
+
+char *host_path_home(void)
+{
+    return xdg_home() ? realpath(xdg_home(), NULL) : NULL;
 }
 
 int host_path_directory(const char *path, const char *what, char **out, struct error *error)

@@ -27,7 +27,7 @@ struct rule_option {
 
 struct options {
     char *workspace; /* resolved by config_load(); NULL with `scratch` */
-    bool scratch;
+    bool scratch, scratch_given;
     struct strings bundles, s3, s3_rw, states; /* each NAME=SOURCE */
     char *outputs;
     bool overwrite;

@@ -65,21 +65,38 @@ static int protect_own_files(struct policy *policy, const char *root, struct err
     return result < 0 ? result : protect_own(policy, root, config, VERDICT_DENY_WRITE, error);
 }
 
-/* A policy knows its mount by the path inside. Where the host's path differs, a pattern that spells
- * that out is added again, from the root. */
+int policies_anchor(const char *pattern, const char *root, char **out)
+{
+    *out = NULL;
+    for (const char *end = pattern; pattern[0] == '/' && *end;) {
+        end = strchrnul(end + 1, '/');
+        AUTO_FREE char *start = strndup(pattern, (size_t)(end - pattern));
+        AUTO_FREE char *real = start ? realpath(start, NULL) : NULL;
+        if (!real)
+            return errno == ENOMEM ? -ENOMEM : 0;
+        const char *below = text_beneath(real, root);
+        if (!below)
+            continue;
+        const char *rest = *below || end[strspn(end, "/")] ? end : "/*";
+        *out = text_format("%s%s%s", *below ? "/" : "", below, rest);
+        return *out ? 0 : -ENOMEM;
+    }
+    return 0;
+}
+
+/* A policy knows its mount by the path inside. A pattern that spells out another way to the host's
+ * directory is added again, from the root. */
 static int add_rule(struct policy *policy, const char *root, const struct rule_option *rule,
                     struct error *error)
 {
     const char *inside = policy_settings(policy)->inside_path;
-    bool differs = root && !(inside && text_equal(inside, root));
-    const char *rest =
-        differs && rule->pattern[0] == '/' ? text_beneath(rule->pattern, root) : NULL;
     int result = policy_add_rule(policy, rule->verdict, rule->pattern, rule->origin, error);
-    if (result < 0 || !rest)
+    if (result < 0 || !root || (inside && text_equal(inside, root) && text_beneath(rule->pattern, root)))
         return result;
-    AUTO_FREE char *anchored = text_format("/%s", *rest ? rest : "*");
-    return anchored ? policy_add_rule(policy, rule->verdict, anchored, rule->origin, error)
-                    : error_no_memory(error);
+    AUTO_FREE char *anchored = NULL;
+    if (policies_anchor(rule->pattern, root, &anchored) < 0)
+        return error_no_memory(error);
+    return anchored ? policy_add_rule(policy, rule->verdict, anchored, rule->origin, error) : 0;
 }
 
 int policies_build(const struct options *options, const struct policy_settings *settings,

@@ -16,3 +16,7 @@ int policies_for_directory(const struct options *options, const char *directory,
 /* Protects the resolved host path `path`, if it lies strictly beneath `root`. */
 int policies_protect(struct policy *policy, const char *root, const char *path,
                      enum verdict verdict, const char *why, struct error *error);
+
+/* If the pattern starts with a host path that leads into the resolved `root`, *out is the malloc'ed
+ * pattern from there on; else NULL. 0 or -ENOMEM. */
+int policies_anchor(const char *pattern, const char *root, char **out);

@@ -35,8 +35,7 @@ int door_locate(int root, const struct path *path)
 int door_parent(int root, const struct path *path)
 {
     struct path parent;
-    path_copy(&parent, path);
-    path_pop(&parent);
+    path_parent(&parent, path);
     return open_beneath(root, &parent, O_PATH | O_DIRECTORY, 0);
 }
 

@@ -9,6 +9,12 @@ static inline unsigned char fold_byte(unsigned char byte)
     return byte >= 'A' && byte <= 'Z' ? (unsigned char)(byte + ('a' - 'A')) : byte;
 }
 
+static inline bool fold_is_letter(char c)
+{
+    unsigned char lower = fold_byte((unsigned char)c);
+    return lower >= 'a' && lower <= 'z';
+}
+
 bool fold_is_ascii(const char *name, size_t length);
 /* Writes the folded name, which is no longer than `length` and has no NUL. Returns its length. */
 size_t fold_name(const char *name, size_t length, char *out);

@@ -138,6 +138,12 @@ void path_pop(struct path *path)
     path->text[path->length] = '\0';
 }
 
+void path_parent(struct path *out, const struct path *path)
+{
+    path_copy(out, path);
+    path_pop(out);
+}
+
 const char *path_name(const struct path *path)
 {
     const char *slash = memrchr(path->text, '/', path->length);

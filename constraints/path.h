@@ -31,6 +31,7 @@ void path_copy(struct path *to, const struct path *from);
 int path_push(struct path *path, const char *name);
 /* Drops the last name, if there is one. */
 void path_pop(struct path *path);
+void path_parent(struct path *out, const struct path *path);
 
 const char *path_name(const struct path *path);
 size_t path_depth(const struct path *path);

@@ -239,21 +239,21 @@ const struct strings *policy_git_names(const struct policy *policy)
 
 static bool is_plain_word(const char *text)
 {
-    for (; *text; text++) {
-        unsigned char byte = fold_byte((unsigned char)*text);
-        if (!(byte >= 'a' && byte <= 'z') && !strchr("0123456789._/@+,:=-", byte))
+    for (; *text; text++)
+        if (!fold_is_letter(*text) && !strchr("0123456789._/@+,:=-", *text))
             return false;
-    }
     return true;
 }
 
 const char *policy_allow_flag(const struct path *path, char *buffer, size_t size)
 {
     /* No byte becomes more than four. */
-    if (size < 4 * path->length + sizeof("--allow ''"))
+    if (size < 4 * path->length + sizeof("--allow './'"))
         return "--allow PATH";
     const char *quote = is_plain_word(path->text) ? "" : "'";
     char *end = stpcpy(stpcpy(buffer, "--allow "), quote);
+    if (!strchr(path->text, '/')) /* which would match at any depth */
+        end = stpcpy(end, "./");
     for (const char *at = path->text; *at; at++) {
         if (*at == '\'')
             end = stpcpy(end, "'\\'");

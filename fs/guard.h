@@ -2,7 +2,7 @@
  * through this alone. Each operation is the store's of the same name, judged first; a refusal is
  * logged, and gives the errno of docs/rules.md. Safe to call from several threads: changes to
  * one path, or to a tree that is moving, take turns, so that no verdict is stale when it is acted
- * on. Reads wait for nothing. */
+ * on. Reads take no claim. */
 #pragma once
 
 #include "constraints/policy.h"

@@ -12,8 +12,7 @@
 
 static int resolve_local(const char *given, const char *root, char **out, struct error *error)
 {
-    AUTO_FREE char *cwd = given[0] == '/' ? strdup("") : getcwd(NULL, 0);
-    AUTO_FREE char *absolute = cwd ? text_format("%s/%s", cwd, given) : NULL;
+    AUTO_FREE char *absolute = host_path_absolute(given);
     if (!absolute)
         return error_system(error, -errno, "cannot find the working directory");
     int result = host_path_resolve(absolute, out, error);

@@ -1,7 +1,7 @@
 /* cordon doctor: what this machine supports, and the fix for what it lacks. */
 #include "cli/command.h"
 #include "cli/commands/checks.h"
-#include "cli/net/net.h"
+#include "cli/commands/features.h"
 
 struct report {
     json_t *checks; /* with --json, else NULL */
@@ -22,7 +22,7 @@ static void add_line(struct report *report, const char *name, const char *status
         command_print("%-25s fix: %s", "", fix);
 }
 
-static void add_finding(void *context, const struct net_finding *finding)
+static void add_finding(void *context, const struct feature *finding)
 {
     add_line(context, finding->name, finding->available ? "ok" : "missing", finding->detail,
              finding->fix);
@@ -42,7 +42,7 @@ static int run(struct invocation *invocation, struct error *error)
         add_line(&report, check->name, passed ? "ok" : trouble, finding.message,
                  passed ? NULL : check->fix);
     }
-    net_doctor(add_finding, &report);
+    features_report(add_finding, &report);
     if (report.incomplete)
         return error_no_memory(error);
     if (report.checks &&

@@ -1,5 +1,6 @@
 #include "cli/config.h"
 
+#include "cli/config/values.h"
 #include "base/text.h"
 #include "base/xdg.h"
 #include "cli/config/file.h"
@@ -45,7 +46,7 @@ static int apply_flags(const struct strings *given, struct options *options, str
         if (result < 0)
             return result;
         workspace |= text_starts_with(*flag, "--workspace=");
-        scratch |= text_equal(*flag, "--scratch");
+        scratch |= text_starts_with(*flag, "--scratch") && options->scratch;
     }
     if (workspace && scratch)
         return error_usage(error, "--workspace and --scratch exclude each other; give one");
@@ -93,6 +94,8 @@ static int apply_entry(struct loader *loader, const struct config_file *file,
     int result = reach == ENTRY_TIGHTENS ? options_tighten(options, row, entry->value, origin,
                                                            has_default_limits(loader), &cause)
                                          : options_set(options, row, entry->value, origin, &cause);
+    if (result == 0)
+        result = option_check_value(row, entry->value, &cause);
     if (result < 0)
         return config_file_error(file, entry->line, loader->error, "%s: %s", entry->key,
                                  cause.message);
@@ -236,7 +239,7 @@ static int apply_workspace_file(struct loader *loader)
 /* Whoever types `cordon run` at the top of their files has most likely forgotten to cd. */
 static int check_default_workspace(const char *workspace, struct error *error)
 {
-    AUTO_FREE char *home = xdg_home() ? realpath(xdg_home(), NULL) : NULL;
+    AUTO_FREE char *home = host_path_home();
     bool root = text_equal(workspace, "/");
     if (root || (home && text_equal(workspace, home)))
         return error_usage(error,
@@ -252,9 +255,10 @@ static int find_workspace(const struct loader *loader, char **out)
     const struct config_request *request = loader->request;
     if (!(request->groups & OPTIONS_WORKSPACE))
         return request->workspace ? host_path_resolve(request->workspace, out, loader->error) : 0;
-    const struct options *chooser =
-        loader->flags->workspace || loader->flags->scratch ? loader->flags : loader->options;
-    if (chooser->scratch || (request->named && !chooser->workspace))
+    const struct options *flags = loader->flags;
+    const struct options *chooser = flags->workspace || flags->scratch ? flags : loader->options;
+    bool scratch = flags->scratch_given ? flags->scratch : chooser->scratch;
+    if (scratch || (request->named && !chooser->workspace))
         return 0;
     int result = host_path_directory(chooser->workspace ? chooser->workspace : ".", "the workspace",
                                      out, loader->error);

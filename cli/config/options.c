@@ -1,6 +1,7 @@
 /* Turns the text of one option into its field of struct options. */
 #include "cli/options.h"
 
+#include "cli/host_path.h"
 #include "base/text.h"
 #include "base/xdg.h"
 
@@ -156,8 +157,7 @@ static int set_text(struct options *options, const struct option_row *row, const
 /* The real path, as that is how a workspace beneath it is known. */
 static char *expand_pattern(const char *pattern)
 {
-    AUTO_FREE char *home =
-        text_starts_with(pattern, "~/") && xdg_home() ? realpath(xdg_home(), NULL) : NULL;
+    AUTO_FREE char *home = text_starts_with(pattern, "~/") ? host_path_home() : NULL;
     return home ? text_format("%s%s", text_equal(home, "/") ? "" : home, pattern + 1)
                 : strdup(pattern);
 }
@@ -178,6 +178,7 @@ static void note_given(struct options *options, const void *field)
 {
     options->memory_given |= field == &options->memory;
     options->pids_given |= field == &options->pids;
+    options->scratch_given |= field == &options->scratch;
     if (field == &options->workspace)
         options->scratch = false;
     if (field == &options->scratch && options->scratch)

@@ -18,9 +18,8 @@ int git_find_outside_directory(const char *workspace, char **out, struct error *
 int git_protect_named_files(const char *root, struct policy *policy, struct error *error);
 
 /* Adds the user's name, email, filter.lfs.* and global ignore file to spec->files and
- * spec->environment; never a credential helper or token. Call it once spec->home and the
- * environment are set: a variable that is there already is kept. `workspace` is its real path on
- * the host, for conditional includes, or NULL. */
+ * spec->environment; never a credential helper or token. `workspace` is its real path on the host,
+ * for conditional includes, or NULL. */
 int git_add_user_settings(struct sandbox_spec *spec, const char *workspace, struct error *error);
 
 /* Whether core.hooksPath names husky's directory, and its generated files are missing, as in a new

@@ -55,6 +55,18 @@ bool host_git_follow(const char *directory, const char *name, char out[PATH_MAX]
            git_pointer_parse_line(bytes, size, target) && host_git_resolve(directory, target, out);
 }
 
+const char *host_git_common(const char *git_directory, char room[PATH_MAX])
+{
+    return host_git_follow(git_directory, "commondir", room) ? room : git_directory;
+}
+
+int host_git_parse(const char *directory, const char *name, git_setting_visitor *visit, void *context)
+{
+    AUTO_FREE char *bytes = NULL;
+    size_t size = 0;
+    return host_git_read(directory, name, &bytes, &size) ?: git_config_parse(bytes, size, visit, context, NULL);
+}
+
 char *host_git_user_file(const char *name)
 {
     const char *base = getenv("XDG_CONFIG_HOME"), *home = xdg_home();
@@ -65,7 +77,7 @@ char *host_git_user_file(const char *name)
 
 struct reading {
     struct host_config *config;
-    const char *directory; /* of the file */
+    const char *path, *directory; /* of the file */
     unsigned depth;
 };
 
@@ -78,8 +90,14 @@ static bool condition_holds(const struct reading *reading, const char *condition
     if (!reading->config->git_directory || !(any_case || text_starts_with(condition, "gitdir:")))
         return false;
     const char *pattern = strchr(condition, ':') + 1, *start = pattern[0] == '/' ? "" : "*/";
-    if (text_starts_with(pattern, "./") || (text_starts_with(pattern, "~/") && xdg_home()))
-        start = *pattern++ == '.' ? reading->directory : xdg_home();
+    char real[PATH_MAX];
+    if (text_starts_with(pattern, "./") && realpath(reading->path, real)) {
+        start = dirname(real);
+        pattern++;
+    } else if (text_starts_with(pattern, "~/") && xdg_home() && realpath(xdg_home(), real)) {
+        start = real;
+        pattern++;
+    }
     AUTO_FREE char *whole =
         text_format("%s%s%s", start, pattern, text_ends_with(pattern, "/") ? "*" : "");
     return whole &&
@@ -120,7 +138,7 @@ static int read_file(struct host_config *config, const char *path, unsigned dept
         result = host_git_read(".", path, &bytes, &size);
     if (result < 0)
         return result == -ENOMEM || result == -EFBIG ? result : 0;
-    struct reading reading = {config, dirname(copy), depth};
+    struct reading reading = {config, path, dirname(copy), depth};
     result = git_config_parse(bytes, size, hear_setting, &reading, NULL);
     return result == -EBADMSG ? 0 : result;
 }

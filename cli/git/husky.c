@@ -16,9 +16,6 @@ bool git_lacks_husky_files(const char *workspace)
     if (host_git_resolve(workspace, ".husky/_", found) ||
         !host_git_directory(workspace, git_directory))
         return false;
-    const char *common = host_git_follow(git_directory, "commondir", found) ? found : git_directory;
-    AUTO_FREE char *bytes = NULL;
-    size_t size = 0;
-    return host_git_read(common, "config", &bytes, &size) == 0 &&
-           git_config_parse(bytes, size, find_husky_path, NULL, NULL) == 1;
+    const char *common = host_git_common(git_directory, found);
+    return host_git_parse(common, "config", find_husky_path, NULL) == 1;
 }

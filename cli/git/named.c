@@ -38,11 +38,43 @@ static int tell_absolute(const struct teller *teller, enum git_mention kind, con
         result = text_beneath(path, teller->root) ? strings_add(&places, path) : 0;
     if (result == 0 && real)
         result = strings_add(&places, real);
-    for (size_t i = 0; result == 0 && i < places.count; i++)
-        if (text_beneath(places.items[i], teller->root))
-            result = note(teller->policy, GIT_NOTE_ABSOLUTE, kind,
-                          text_beneath(path, teller->root) ? path : places.items[i]);
+    /* A path that starts in the mount may climb out, and come back through a link. */
+    bool starts_inside = text_beneath(path, teller->root), climbs = strstr(path, "/..");
+    for (size_t i = 0; result == 0 && i < places.count; i++) {
+        if (!text_beneath(places.items[i], teller->root))
+            continue;
+        if (starts_inside)
+            result = note(teller->policy, GIT_NOTE_ABSOLUTE, kind, path);
+        if (result == 0 && (!starts_inside || climbs))
+            result = note(teller->policy, GIT_NOTE_ABSOLUTE, kind, places.items[i]);
+    }
     return result;
+}
+
+/* A hook outside the mount may be a link to a script inside. */
+static int tell_hook_links(const struct teller *teller, const char *hooks)
+{
+    char real[PATH_MAX];
+    if (!realpath(hooks, real) || text_beneath(real, teller->root))
+        return 0;
+    struct dirent **entries = NULL;
+    int count = scandir(real, &entries, NULL, NULL);
+    int result = count < 0 && errno == ENOMEM ? -ENOMEM : 0;
+    for (int i = 0; i < count; i++) {
+        if (result == 0 && entries[i]->d_type != DT_REG && entries[i]->d_type != DT_DIR) {
+            AUTO_FREE char *hook = text_format("%s/%s", real, entries[i]->d_name);
+            result = hook ? tell_absolute(teller, GIT_MENTION_PROGRAM, hook) : -ENOMEM;
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return result;
+}
+
+static int tell_place(const struct teller *teller, enum git_mention kind, const char *path)
+{
+    int result = path ? tell_absolute(teller, kind, path) : -ENOMEM;
+    return result == 0 && kind == GIT_MENTION_HOOKS ? tell_hook_links(teller, path) : result;
 }
 
 static int tell_mention(void *context, enum git_mention kind, const char *path)
@@ -51,12 +83,12 @@ static int tell_mention(void *context, enum git_mention kind, const char *path)
     if (kind == GIT_MENTION_INCLUDE) /* each is told once it has been read */
         return 0;
     if (path[0] == '/')
-        return tell_absolute(teller, kind, path);
+        return tell_place(teller, kind, path);
     int result = teller->work_only ? 0 : note(teller->policy, teller->scope, kind, path);
     if (result < 0 || !teller->work)
         return result;
     AUTO_FREE char *whole = text_format("%s/%s", teller->work, path);
-    return whole ? tell_absolute(teller, kind, whole) : -ENOMEM;
+    return tell_place(teller, kind, whole);
 }
 
 static int tell_setting(void *context, const struct git_setting *setting)
@@ -73,29 +105,11 @@ static int tell_files(const struct teller *teller, struct strings *files, int re
     return result;
 }
 
-/* A hook outside the mount may be a link to a script inside. */
-static int tell_hook_links(const struct teller *teller, const char *common)
-{
-    AUTO_FREE char *hooks = text_format("%s/hooks", common);
-    struct dirent **entries = NULL;
-    int count = hooks ? scandir(hooks, &entries, NULL, NULL) : 0;
-    int result = hooks ? tell_absolute(teller, GIT_MENTION_HOOKS, hooks) : -ENOMEM;
-    for (int i = 0; i < count; i++) {
-        if (result == 0 && entries[i]->d_type != DT_REG && entries[i]->d_type != DT_DIR) {
-            AUTO_FREE char *hook = text_format("%s/%s", hooks, entries[i]->d_name);
-            result = hook ? tell_absolute(teller, GIT_MENTION_PROGRAM, hook) : -ENOMEM;
-        }
-        free(entries[i]);
-    }
-    free(entries);
-    return result;
-}
-
 static int tell_repository(struct teller *teller, const char *git_directory)
 {
     struct host_config config = {tell_setting, teller, .any_condition = true};
     char found[PATH_MAX];
-    const char *common = host_git_follow(git_directory, "commondir", found) ? found : git_directory;
+    const char *common = host_git_common(git_directory, found);
     AUTO_FREE char *shared = text_format("%s/config", common);
     AUTO_FREE char *own = text_format("%s/config.worktree", git_directory);
     int result = shared && own ? host_config_read(&config, shared) : -ENOMEM;
@@ -107,7 +121,8 @@ static int tell_repository(struct teller *teller, const char *git_directory)
             if (text_equal(*file, shared) || text_equal(*file, own))
                 (*file)[0] = '\0';
     } else if (result == 0) {
-        result = tell_hook_links(teller, common);
+        AUTO_FREE char *hooks = text_format("%s/hooks", common);
+        result = tell_place(teller, GIT_MENTION_HOOKS, hooks);
     }
     return tell_files(teller, &config.files, result);
 }

@@ -43,11 +43,11 @@ static int hear_worktree(void *context, const struct git_setting *setting)
 static bool is_submodule_at(const char *git_directory, const char *workspace)
 {
     struct submodule submodule = {git_directory, workspace};
-    AUTO_FREE char *bytes = NULL;
-    size_t size = 0;
-    return host_git_read(git_directory, "config", &bytes, &size) == 0 &&
-           git_config_parse(bytes, size, hear_worktree, &submodule, NULL) == 0 &&
-           submodule.names_workspace;
+    if (host_git_parse(git_directory, "config", hear_worktree, &submodule) < 0)
+        return false;
+    /* A sparse checkout moves the setting there. */
+    int result = host_git_parse(git_directory, "config.worktree", hear_worktree, &submodule);
+    return (result == 0 || result == -ENOENT) && submodule.names_workspace;
 }
 
 int git_find_outside_directory(const char *workspace, char **out, struct error *error)

@@ -74,28 +74,17 @@ static int copy_setting(void *context, const struct git_setting *setting)
     return 0;
 }
 
-static int add_file(struct sandbox_spec *spec, const char *inside, const char *content)
+/* 1 if the file, or a link on the way to it, lies in the workspace; else 0. */
+static int passes_workspace(const char *path, const char *real, const char *workspace)
 {
-    struct sandbox_file file = {strdup(inside), strdup(content)};
-    if (file.inside && file.content && ARRAY_PUSH(&spec->files, file) == 0)
-        return 0;
-    free(file.inside);
-    free(file.content);
-    return -ENOMEM;
-}
-
-/* The first place on the way to `path` that lies in the workspace; malloc'ed, or NULL. */
-static char *place_in_workspace(const char *path, const char *workspace)
-{
-    AUTO_STRINGS struct strings places = {0};
+    AUTO_STRINGS struct strings links = {0};
     struct error error;
-    char real[PATH_MAX];
-    if (host_path_links(path, &places, &error) == 0 && realpath(path, real))
-        (void)strings_add(&places, real);
-    ARRAY_FOR_EACH (place, &places)
-        if (text_beneath(*place, workspace))
-            return strdup(*place);
-    return NULL;
+    if (host_path_links(path, &links, &error) < 0)
+        return error.number;
+    ARRAY_FOR_EACH (link, &links)
+        if (text_beneath(*link, workspace))
+            return 1;
+    return text_beneath(real, workspace) != NULL;
 }
 
 /* One in the workspace is read there, under the rules: the sandbox may have made it a link to a
@@ -103,29 +92,19 @@ static char *place_in_workspace(const char *path, const char *workspace)
 static int copy_ignore_file(struct sandbox_spec *spec, const struct copy *copy,
                             const char *workspace)
 {
-    if (!copy->ignore || copy->ignore[0] != '/')
+    char real[PATH_MAX];
+    if (!copy->ignore || copy->ignore[0] != '/' || !realpath(copy->ignore, real))
         return 0;
-    AUTO_FREE char *place = workspace ? place_in_workspace(copy->ignore, workspace) : NULL;
     AUTO_FREE char *content = NULL;
-    int result = place ? 0 : host_git_read("/", copy->ignore, &content, NULL);
-    if (result < 0)
+    int result = workspace ? passes_workspace(copy->ignore, real, workspace) : 0;
+    if (result > 0 && text_beneath(real, workspace))
+        write_setting(copy->config, "core", "excludesfile", real);
+    if (result == 0)
+        result = host_git_read("/", real, &content, NULL);
+    if (result != 0)
         return result == -ENOMEM ? result : 0;
-    write_setting(copy->config, "core", "excludesfile", place ? place : IGNORE_INSIDE);
-    return content ? add_file(spec, IGNORE_INSIDE, content) : 0;
-}
-
-static bool has_variable(const struct sandbox_spec *spec, const char *name)
-{
-    ARRAY_FOR_EACH (variable, &spec->environment)
-        if (text_starts_with(*variable, name) && (*variable)[strlen(name)] == '=')
-            return true;
-    return false;
-}
-
-static int offer_variable(struct sandbox_spec *spec, const char *name, const char *value)
-{
-    return value && !has_variable(spec, name) ? environment_set(&spec->environment, name, value)
-                                              : 0;
+    write_setting(copy->config, "core", "excludesfile", IGNORE_INSIDE);
+    return sandbox_add_file(spec, IGNORE_INSIDE, content);
 }
 
 static int write_config(struct sandbox_spec *spec, const char *workspace, FILE *file)
@@ -153,12 +132,13 @@ int git_add_user_settings(struct sandbox_spec *spec, const char *workspace, stru
     if (file && fclose(file) != 0)
         result = -ENOMEM;
     if (result == 0)
-        result = add_file(spec, CONFIG_INSIDE, text);
+        result = sandbox_add_file(spec, CONFIG_INSIDE, text);
     if (result == 0)
-        result = offer_variable(spec, "GIT_CONFIG_SYSTEM", CONFIG_INSIDE);
+        result = environment_set(&spec->environment, "GIT_CONFIG_SYSTEM", CONFIG_INSIDE);
     for (size_t i = 0; result == 0 && i < COUNT_OF(PASSED_VARIABLES); i++)
-        result = offer_variable(spec, PASSED_VARIABLES[i], getenv(PASSED_VARIABLES[i]));
+        if (getenv(PASSED_VARIABLES[i]))
+        result = environment_set(&spec->environment, PASSED_VARIABLES[i], getenv(PASSED_VARIABLES[i]));
     if (result == 0 && workspace && git_lacks_husky_files(workspace))
-        result = offer_variable(spec, "HUSKY", "0");
+        result = environment_set(&spec->environment, "HUSKY", "0");
     return result < 0 ? error_system(error, result, "cannot copy your git settings") : 0;
 }

@@ -1,5 +1,6 @@
 #include "cli/labs/definition.h"
 
+#include "cli/host_path.h"
 #include "s3/url.h"
 #include "base/text.h"
 #include "cli/config.h"
@@ -40,12 +41,8 @@ static int record_flag(const char *flag, const struct option_row *row, struct st
     const char *path = relative_path_in(flag, row);
     if (!path)
         return strings_add(options, flag);
-    AUTO_FREE char *cwd = getcwd(NULL, 0);
-    if (!cwd)
-        return -errno;
-    return strings_add_format(options, "%.*s%s/%s", (int)(path - flag), flag,
-                              text_equal(cwd, "/") ? "" : cwd,
-                              text_starts_with(path, "./") ? path + 2 : path);
+    AUTO_FREE char *absolute = host_path_absolute(text_starts_with(path, "./") ? path + 2 : path);
+    return absolute ? strings_add_format(options, "%.*s%s", (int)(path - flag), flag, absolute) : -errno;
 }
 
 int definition_record(const struct invocation *invocation, struct record *record,

@@ -1,1 +1,1 @@
-cli_sources += files('doctor.c', 'net.c')
+cli_sources += files('net.c')

@@ -1,5 +1,6 @@
 #include "cli/net/net.h"
 
+#include "cli/sandbox/sandbox.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "launcher/net/relay.h"
@@ -37,10 +38,7 @@ static int add_route(struct network *network, enum route_kind kind, uint16_t hos
 static int add_published(struct network *network, const char *text, struct error *error)
 {
     struct published_port port = {0};
-    const char *colon = strchr(text, ':');
-    const char *inside = colon ? colon + 1 : text;
-    if ((colon && !port_parse(text, (size_t)(colon - text), &port.host)) ||
-        !port_parse(inside, strlen(inside), &port.inside))
+    if (!port_pair_parse(text, &port.host, &port.inside))
         return error_usage(error,
                            "--publish %s: expected [HOSTPORT:]PORT, each 1 to 65535; "
                            "the address is always 127.0.0.1",
@@ -123,21 +121,6 @@ int net_plan(const struct options *options, struct network **out, struct error *
     return status;
 }
 
-static int set_variable(struct strings *environment, const char *name, const char *value)
-{
-    AUTO_FREE char *entry = text_format("%s=%s", name, value);
-    if (!entry)
-        return -ENOMEM;
-    ARRAY_FOR_EACH (old, environment) {
-        if (strncmp(*old, entry, strlen(name) + 1) == 0) {
-            free(*old);
-            *old = TAKE(entry);
-            return 0;
-        }
-    }
-    return strings_add(environment, entry);
-}
-
 int net_add_environment(const struct network *network, struct strings *environment)
 {
     static const char own_loopback[] = "localhost,127.0.0.1,::1";
@@ -152,7 +135,7 @@ int net_add_environment(const struct network *network, struct strings *environme
     };
     int status = 0;
     for (size_t i = 0; status == 0 && i < COUNT_OF(variables); i++)
-        status = set_variable(environment, variables[i][0], variables[i][1]);
+        status = environment_set(environment, variables[i][0], variables[i][1]);
     return status;
 }
 

@@ -37,15 +37,3 @@ int net_check_end(struct network *network, struct error *error);
 
 /* After the sandbox has ended: lets the relay pass on what it holds, reaps it, and frees. */
 void net_free(struct network *network);
-
-/* For `cordon doctor`. All of these are optional features. */
-struct net_finding {
-    const char *name; /* "podman", "docker", "crun", "runc", "runsc", "cgroups" */
-    bool available;
-    const char *detail;
-    const char *fix; /* NULL if there is nothing to do */
-};
-
-/* A finding lasts for the call only. */
-typedef void net_reporter(void *context, const struct net_finding *finding);
-void net_doctor(net_reporter *report, void *context);

@@ -2,9 +2,10 @@
  * so no log will ever name one: this is the user's only hint. */
 #include "cli/plan.h"
 
+#include "cli/policies.h"
+#include "cli/host_path.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "base/xdg.h"
 #include "cli/bundles/deliver.h"
 
 #include <dirent.h>
@@ -53,16 +54,19 @@ static void name_denied_files(const struct mount *workspace)
 
 static bool lies_in_a_mount(const struct plan *plan, const char *pattern)
 {
-    ARRAY_FOR_EACH (mount, &plan->mounts)
-        if (mount->real_source && text_beneath(pattern, mount->real_source))
+    ARRAY_FOR_EACH (mount, &plan->mounts) {
+        AUTO_FREE char *anchored = NULL;
+        if (mount->real_source &&
+            (policies_anchor(pattern, mount->real_source, &anchored) < 0 || anchored))
             return true;
+    }
     return false;
 }
 
 /* Whoever writes `deny = ~/x` takes a rule for a path of the host's. */
 static void name_stray_rules(const struct plan *plan)
 {
-    AUTO_FREE char *home = xdg_home() ? realpath(xdg_home(), NULL) : NULL;
+    AUTO_FREE char *home = host_path_home();
     if (!home || text_equal(home, "/"))
         return;
     ARRAY_FOR_EACH (rule, &plan->options->rules)

@@ -19,13 +19,9 @@ struct mount_request {
 static int set_source(struct mount *mount, const char *source, struct error *error)
 {
     bool remote = mount->kind == &s3_mount || s3_is_any_url(source);
-    AUTO_FREE char *cwd = remote || source[0] == '/' ? NULL : getcwd(NULL, 0);
-    if (!remote && source[0] != '/' && !cwd)
-        return error_system(error, -errno, "cannot find the working directory");
-    mount->source =
-        cwd ? text_format("%s/%s", text_equal(cwd, "/") ? "" : cwd, source) : strdup(source);
+    mount->source = remote ? strdup(source) : host_path_absolute(source);
     if (!mount->source)
-        return error_no_memory(error);
+        return error_system(error, -errno, "cannot find %s", source);
     return remote ? 0 : host_path_resolve(mount->source, &mount->real_source, error);
 }
 

@@ -95,7 +95,12 @@ static int plan_sandbox(struct plan *plan, struct error *error)
     if (shun_writable_places(plan) < 0)
         return error_no_memory(error);
     result = git_add_user_settings(&plan->sandbox.spec, plan->options->workspace, error);
-    return result < 0 ? result : plan_network(plan, error);
+    if (result == 0)
+        result = plan_network(plan, error);
+    /* Last, so that the user's word stands. */
+    for (size_t i = 0; result == 0 && i < plan->options->env.count; i++)
+        result = environment_apply(&plan->sandbox.spec.environment, plan->options->env.items[i], error);
+    return result;
 }
 
 static int plan_host_mounts(struct plan *plan, struct error *error)

@@ -97,8 +97,18 @@ static char *without_other_projects(const char *text, const char *workspace)
 
 static int give_copy(struct planner *planner, const struct agent *agent)
 {
+    if (!agent->copied)
+        return 0;
+    const char *path = on_host(planner, agent, agent->copied);
+    if (!path)
+        return -ENOMEM;
+    AUTO_FREE char *trusted = binds_resolve_trusted(planner, path);
+    if (!trusted && access(path, F_OK) == 0)
+        return error_refuse(planner->error, "unsafe_map",
+                            "--agent-state: a sandbox could change %s, or where it leads; keep it "
+                            "outside the workspace and writable maps", path);
     AUTO_FREE char *text = NULL;
-    int result = agent->copied ? agent_state_read(planner, agent, agent->copied, &text) : 0;
+    int result = agent_state_read(planner, agent, agent->copied, &text);
     if (!text)
         return result;
     AUTO_FREE char *copy = without_other_projects(text, planner->spec->cwd);

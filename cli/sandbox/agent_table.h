@@ -3,7 +3,8 @@
 
 #include "cli/options.h"
 
-/* Paths are relative to the home directory. Any member but the name may be NULL. */
+/* Paths are relative to the home directory. `name` and `keys` are required, and `directory`
+ * with `variable`; the rest may be NULL. */
 struct agent {
     const char *name;
     /* If the variable is set, it names where the host keeps what lies below `directory`. */

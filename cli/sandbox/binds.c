@@ -98,7 +98,7 @@ int binds_guard(struct planner *planner)
     int result = 0;
     for (size_t i = 0; result == 0 && i < planner->request->mount_count; i++) {
         const char *source = planner->request->mounts[i].source;
-        if (source && source[0] == '/')
+        if (source)
             result = guard(planner, source,
                            planner_text(planner, "%s %s, round its rules",
                                         i == 0 ? "the workspace" : "the mounted", source));
@@ -185,6 +185,46 @@ int binds_add(struct planner *planner, const char *host, const char *inside,
     return error_no_memory(planner->error);
 }
 
+int binds_check_way(struct planner *planner, const char *flag, const char *path)
+{
+    AUTO_FREE char *absolute = host_path_absolute(path);
+    AUTO_FREE char *real = absolute ? realpath(absolute, NULL) : NULL;
+    if (!real)
+        return error_system(planner->error, -errno, "%s: cannot find %s", flag, path);
+    if (passes_untrusted_link(planner, absolute))
+        return error_refuse(planner->error, "unsafe_map",
+                            "%s: %s leads through a link that a sandbox or a repository could have "
+                            "made; if you mean %s, name that",
+                            flag, path, real);
+    return 0;
+}
+
+/* 1 if a link on the way to one of cordon's paths, or the end of that way, lies in `host`. */
+static int holds_way_to(struct planner *planner, const char *host, enum xdg_kind kind, const char *name)
+{
+    AUTO_STRINGS struct strings places = {0};
+    AUTO_FREE char *path = NULL;
+    AUTO_FREE char *real = NULL;
+    struct error unusable;
+    if (xdg_path(kind, name, &path, &unusable) < 0 || host_path_links(path, &places, &unusable) < 0 ||
+        host_path_resolve(path, &real, &unusable) < 0)
+        return unusable.number == -ENOMEM ? error_no_memory(planner->error) : 0;
+    ARRAY_FOR_EACH (link, &places)
+        if (text_beneath(*link, host))
+            return 1;
+    return text_beneath(real, host) != NULL;
+}
+
+/* With dotfiles, cordon's own paths are links, and lead anywhere. */
+static int controls_own_files(struct planner *planner, const char *host, const char **what)
+{
+    int result = 0;
+    for (int kind = 0; result == 0 && kind < XDG_KIND_COUNT; kind++)
+        result = holds_way_to(planner, host, kind, kind == XDG_CONFIG ? "config" : NULL);
+    *what = "cordon's own files, through a link";
+    return result;
+}
+
 int binds_add_checked(struct planner *planner, const char *flag, const char *path,
                       const char *inside, enum bind_access access)
 {
@@ -195,22 +235,21 @@ int binds_add_checked(struct planner *planner, const char *flag, const char *pat
         return error_system(planner->error, -errno, "%s: cannot find %s", flag, path);
     const char *what = NULL;
     int conflict = binds_conflict(planner, real, &what);
+    if (conflict == 0 && access == BIND_WRITE)
+        conflict = controls_own_files(planner, real, &what);
     if (conflict < 0)
         return conflict;
     if (conflict)
         return error_refuse(planner->error, "unsafe_map",
                             "%s: %s would give a way to %s; choose a path apart from it", flag,
                             path, what);
-    AUTO_FREE char *cwd = path[0] == '/' ? strdup("") : getcwd(NULL, 0);
-    AUTO_FREE char *absolute = cwd ? text_format("%s/%s", cwd, path) : NULL;
-    if (!absolute)
-        return error_system(planner->error, -errno, "%s: cannot find %s", flag, path);
-    if (passes_untrusted_link(planner, absolute))
-        return error_refuse(planner->error, "unsafe_map",
-                            "%s: %s leads through a link that a sandbox or a repository could have "
-                            "made; if you mean %s, name that",
-                            flag, path, real);
-    return binds_add(planner, real, inside, access);
+    return binds_check_way(planner, flag, path) ?: binds_add(planner, real, inside, access);
+}
+
+int binds_add_link_root(struct planner *planner, const char *path)
+{
+    struct strings *roots = &planner->plan->link_roots;
+    return strings_contain(roots, path) ? 0 : planner_add(planner, roots, "%s", path);
 }
 
 int binds_add_links(struct planner *planner, const char *path)

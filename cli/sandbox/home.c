@@ -1,4 +1,5 @@
 /* The sandbox's home directory and its user. */
+#include "cli/config/values.h"
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/text.h"
@@ -12,20 +13,11 @@
 #include <string.h>
 
 /* Fits any file system's names, and a listing. */
-enum { HOME_NAME_MAX = 64 };
-
 /* Far above any /etc/passwd that is not replaced by a directory service. */
 #define PASSWD_MAX_BYTES (16 * MIB)
 
 /* For when the host's own path cannot be used. */
 static const char spare_home[] = "/cordon/home";
-
-static bool is_home_name(const char *name)
-{
-    size_t length =
-        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
-    return length > 0 && length <= HOME_NAME_MAX && !name[length] && !strchr(".-", name[0]);
-}
 
 static int use_kept_home(struct planner *planner, const char *path)
 {
@@ -39,14 +31,10 @@ static int use_kept_home(struct planner *planner, const char *path)
 
 static int use_named_home(struct planner *planner, const char *name)
 {
-    if (!is_home_name(name))
-        return error_usage(
-            planner->error,
-            "--home takes a name, not \"%s\": up to %d letters, digits, '.', '_' and "
-            "'-', starting with neither '.' nor '-'",
-            name, HOME_NAME_MAX);
+    if (option_check_home(name, planner->error) < 0)
+        return planner->error->number;
     const char *below = planner_text(planner, "homes/%s", name);
-    if (!below)
+    if (!below || planner_add(planner, &planner->plan->grants, "--home: %s", name) < 0)
         return -ENOMEM;
     AUTO_FREE char *path = NULL;
     if (planner->options->dry_run) {

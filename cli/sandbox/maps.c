@@ -1,4 +1,5 @@
 /* --map, --map-rw and --unmap. */
+#include "base/xdg.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/host_path.h"
@@ -11,33 +12,37 @@
 /* A directory that holds one of these gives the host away with no flag having said so. Naming the
  * socket itself is the user's word. */
 static const struct {
-    const char *variable, *path;
-    const char *what;
+    bool is_users; /* beneath the user's runtime directory */
+    const char *path, *what;
 } control_sockets[] = {
-    {NULL, "/run/docker.sock", "the Docker socket (use --docker-socket)"},
-    {NULL, "/run/podman/podman.sock", "Podman's socket, which starts programs on the host"},
-    {NULL, "/run/containerd/containerd.sock", "containerd, which starts programs on the host"},
-    {"XDG_RUNTIME_DIR", "/podman/podman.sock",
-     "Podman's socket, which starts programs on the host"},
-    {NULL, "/run/dbus/system_bus_socket", "the system bus"},
-    {"XDG_RUNTIME_DIR", "/bus", "the session bus, which starts programs on the host"},
-    {"XDG_RUNTIME_DIR", "/systemd/private", "systemd, which starts programs on the host"},
+    {false, "/run/docker.sock", "the Docker socket (use --docker-socket)"},
+    {true, "/docker.sock", "the Docker socket (use --docker-socket)"},
+    {false, "/run/podman/podman.sock", "Podman's socket, which starts programs on the host"},
+    {true, "/podman/podman.sock", "Podman's socket, which starts programs on the host"},
+    {false, "/run/containerd/containerd.sock", "containerd, which starts programs on the host"},
+    {false, "/run/dbus/system_bus_socket", "the system bus"},
+    {true, "/bus", "the session bus, which starts programs on the host"},
+    {false, "/run/systemd/private", "systemd, which starts programs on the host"},
+    {true, "/systemd/private", "systemd, which starts programs on the host"},
 };
 
 static int refuse_control_sockets(struct planner *planner, const char *flag, const char *real)
 {
-    for (size_t i = 0; i < COUNT_OF(control_sockets); i++) {
-        const char *base = control_sockets[i].variable ? getenv(control_sockets[i].variable) : "";
-        AUTO_FREE char *path = text_format("%s%s", base ? base : "", control_sockets[i].path);
+    /* su and cron leave the variable unset, and the directory in place. */
+    const char *runtime =
+        xdg_variable("XDG_RUNTIME_DIR") ?: planner_text(planner, "/run/user/%u", getuid());
+    for (size_t i = 0; runtime && i < COUNT_OF(control_sockets); i++) {
+        AUTO_FREE char *path =
+            text_format("%s%s", control_sockets[i].is_users ? runtime : "", control_sockets[i].path);
         if (!path)
             return error_no_memory(planner->error);
-        const char *below = base ? text_beneath(path, real) : NULL;
+        const char *below = text_beneath(path, real);
         if (below && *below && access(path, F_OK) == 0)
             return error_refuse(planner->error, "unsafe_map",
                                 "%s: %s holds %s; map a narrower path", flag, real,
                                 control_sockets[i].what);
     }
-    return 0;
+    return runtime ? 0 : -ENOMEM;
 }
 
 /* Names may hold colons, so a path that exists is never split. */
@@ -110,9 +115,9 @@ static int keep_spelling(struct planner *planner, const char *path, bool link_ro
     if (result < 0 || !link_root || path_parse_found(rest, &clean, &not_plain) < 0)
         return result;
     const char *root = planner_text(planner, "/%s", clean.text);
-    if (!root || strings_contain(&planner->plan->link_roots, root) || binds_mount_at(planner, root))
-        return root ? 0 : -ENOMEM;
-    return planner_add(planner, &planner->plan->link_roots, "%s", root);
+    if (!root)
+        return -ENOMEM;
+    return binds_mount_at(planner, root) ? 0 : binds_add_link_root(planner, root);
 }
 
 static int add_map(struct planner *planner, const char *option, bool writable)
@@ -136,8 +141,20 @@ static int add_map(struct planner *planner, const char *option, bool writable)
     if (result == 0)
         result = check_destination(planner, flag, inside);
     if (result == 0 && !writable)
-        result = planner_add(planner, &planner->plan->link_roots, "%s", inside);
+        result = binds_add_link_root(planner, inside);
+    if (result == 0)
+        result = planner_add(planner, &planner->plan->grants, "%s: %s at %s", flag, real, inside);
     return result < 0 || destination ? result : keep_spelling(planner, path, !writable);
+}
+
+/* Once all are known, since the link may lie in a later one. */
+static int check_writable_map(struct planner *planner, const char *option)
+{
+    AUTO_FREE char *path = strdup(option);
+    if (!path)
+        return error_no_memory(planner->error);
+    (void)split_destination(path);
+    return binds_check_way(planner, "--map-rw", path);
 }
 
 static int add_unmap(struct planner *planner, const char *path)
@@ -154,12 +171,14 @@ static int add_unmap(struct planner *planner, const char *path)
     AUTO_STRINGS struct strings names = {0};
     result = planner_add(planner, &planner->spec->covers, "%s", real);
     if (result == 0)
+        result = planner_add(planner, &planner->plan->grants, "--unmap: %s", real);
+    if (result == 0)
         result = planner_add(planner, &names, "%s", real);
     return result < 0 || planner->container ? result : binds_cover_in_system(planner, &names);
 }
 
 /* A cover lies beneath a bind at the same path, so such a bind is left out. */
-static void drop_covered_binds(struct planner *planner)
+int maps_drop_covered(struct planner *planner)
 {
     struct sandbox_spec *spec = planner->spec;
     size_t kept = 0;
@@ -172,6 +191,7 @@ static void drop_covered_binds(struct planner *planner)
         }
     }
     spec->binds.count = kept;
+    return 0;
 }
 
 /* What is unmapped stays so under the name that a PATH:DEST gives it. */
@@ -196,12 +216,11 @@ int maps_plan(struct planner *planner)
     /* Of two at one path the later wins, so the stricter comes last. */
     for (size_t i = 0; result == 0 && i < options->maps_rw.count; i++)
         result = add_map(planner, options->maps_rw.items[i], true);
+    for (size_t i = 0; result == 0 && i < options->maps_rw.count; i++)
+        result = check_writable_map(planner, options->maps_rw.items[i]);
     for (size_t i = 0; result == 0 && i < options->maps.count; i++)
         result = add_map(planner, options->maps.items[i], false);
     for (size_t i = 0; result == 0 && i < options->unmaps.count; i++)
         result = add_unmap(planner, options->unmaps.items[i]);
-    if (result == 0)
-        result = cover_renamed(planner);
-    drop_covered_binds(planner);
-    return result;
+    return result < 0 ? result : cover_renamed(planner);
 }

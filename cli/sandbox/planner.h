@@ -56,9 +56,12 @@ char *binds_resolve_trusted(const struct planner *planner, const char *path);
 /* Checks nothing. */
 int binds_add(struct planner *planner, const char *host, const char *inside,
               enum bind_access access);
+/* Refuses, in the name of `flag`, a link on the way that a sandbox could have made. */
+int binds_check_way(struct planner *planner, const char *flag, const char *path);
 /* Resolves `path` and refuses, in the name of `flag`, a way round the rules. */
 int binds_add_checked(struct planner *planner, const char *flag, const char *path,
                       const char *inside, enum bind_access access);
+int binds_add_link_root(struct planner *planner, const char *path);
 /* Shows each link on the way to the absolute `path`, so that it works under that name too. */
 int binds_add_links(struct planner *planner, const char *path);
 
@@ -76,3 +79,4 @@ int maps_plan(struct planner *planner);
 int toolchains_plan(struct planner *planner);
 int grants_plan(struct planner *planner);
 int agents_plan(struct planner *planner);
+int maps_drop_covered(struct planner *planner);

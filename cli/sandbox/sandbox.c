@@ -49,14 +49,21 @@ int planner_pass_variable(struct planner *planner, const char *name)
     return value ? planner_set_variable(planner, name, value) : 0;
 }
 
-int planner_add_file(struct planner *planner, const char *inside, const char *content)
+int sandbox_add_file(struct sandbox_spec *spec, const char *inside, const char *content)
 {
-    struct sandbox_file file = {inside ? strdup(inside) : NULL, content ? strdup(content) : NULL};
-    if (file.inside && file.content && ARRAY_PUSH(&planner->spec->files, file) == 0)
+    struct sandbox_file file = {strdup(inside), strdup(content)};
+    if (file.inside && file.content && ARRAY_PUSH(&spec->files, file) == 0)
         return 0;
     free(file.inside);
     free(file.content);
-    return error_no_memory(planner->error);
+    return -ENOMEM;
+}
+
+int planner_add_file(struct planner *planner, const char *inside, const char *content)
+{
+    if (!inside || !content || sandbox_add_file(planner->spec, inside, content) < 0)
+        return error_no_memory(planner->error);
+    return 0;
 }
 
 static const char *default_shell(const struct planner *planner)
@@ -96,16 +103,6 @@ static int plan_basics(struct planner *planner)
     return result < 0 ? error_no_memory(planner->error) : 0;
 }
 
-/* Last, so that the user's word stands. */
-static int plan_user_variables(struct planner *planner)
-{
-    const struct strings *given = &planner->options->env;
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < given->count; i++)
-        result = environment_apply(&planner->spec->environment, given->items[i], planner->error);
-    return result;
-}
-
 static int plan_link_roots(struct planner *planner)
 {
     struct strings *roots = &planner->plan->link_roots;
@@ -126,16 +123,15 @@ int sandbox_plan_make(const struct sandbox_request *request, struct sandbox_plan
 {
     static int (*const steps[])(struct planner *) = {
         plan_basics,     home_plan,   binds_guard, environment_plan,    maps_plan,
-        toolchains_plan, grants_plan, agents_plan, plan_user_variables, plan_link_roots,
+        toolchains_plan, grants_plan, agents_plan, maps_drop_covered, plan_link_roots,
     };
-    const char *engine = request->options->engine;
     struct planner planner = {
         .request = request,
         .options = request->options,
         .plan = plan,
         .spec = &plan->spec,
         .error = error,
-        .container = engine && !text_equal(engine, "jail"),
+        .container = options_use_container(request->options),
     };
     int result = 0;
     for (size_t i = 0; result >= 0 && i < COUNT_OF(steps); i++)

@@ -6,7 +6,7 @@
 
 struct planned_mount {
     const char *inside;
-    /* The absolute host path behind it, which no bind may reach. NULL or s3://: there is none. */
+    /* The absolute host path behind it, which no bind may reach. NULL if there is none. */
     const char *source;
     bool read_only;
 };
@@ -21,8 +21,8 @@ struct sandbox_request {
 };
 
 struct sandbox_plan {
-    /* Complete but for what other parts add: git's files, the proxy's variables. What is pushed
-     * onto its arrays is freed with the plan. */
+    /* Complete but for what other parts add: git's files, the proxy's variables and --env. What
+     * is pushed onto its arrays is freed with the plan. */
     struct sandbox_spec spec;
     struct strings link_roots; /* for policy_add_link_root(); empty under --strict-links */
     struct strings grants;     /* one line for each, for --dry-run */
@@ -36,6 +36,9 @@ int sandbox_plan_make(const struct sandbox_request *request, struct sandbox_plan
                       struct error *error);
 /* Suits CLEANUP(). */
 void sandbox_plan_clear(struct sandbox_plan *plan);
+
+/* Copies the strings. 0 or -ENOMEM. */
+int sandbox_add_file(struct sandbox_spec *spec, const char *inside, const char *content);
 
 /* Sets NAME in a list of NAME=VALUE, replacing what was there. 0 or -ENOMEM. */
 int environment_set(struct strings *environment, const char *name, const char *value);

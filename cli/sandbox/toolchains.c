@@ -56,12 +56,6 @@ static const struct toolchain {
 static const char *const prefix_parts[] = {"bin",     "lib",     "lib64",
                                            "libexec", "include", "pyvenv.cfg"};
 
-static int add_link_root(struct planner *planner, const char *path)
-{
-    struct strings *roots = &planner->plan->link_roots;
-    return strings_contain(roots, path) ? 0 : planner_add(planner, roots, "%s", path);
-}
-
 /* Shows `path` if it exists and is harmless: nobody asked for it, so it stops no launch. */
 static int show(struct planner *planner, const char *path)
 {
@@ -80,9 +74,9 @@ static int show(struct planner *planner, const char *path)
         return result < 0 ? result : 0;
     result = binds_add(planner, real, real, BIND_READ);
     if (result == 0)
-        result = add_link_root(planner, real);
+        result = binds_add_link_root(planner, real);
     if (result == 0 && !direct && !strstr(path, "/.."))
-        result = add_link_root(planner, path);
+        result = binds_add_link_root(planner, path);
     return result < 0 || direct ? result : binds_add_links(planner, path);
 }
 
@@ -114,19 +108,13 @@ static int cover_secrets(struct planner *planner, const char *base, const char *
     return result;
 }
 
-static const char *absolute_variable(const char *name)
-{
-    const char *value = name ? getenv(name) : NULL;
-    return value && value[0] == '/' ? value : NULL;
-}
-
 /* As the tool spells it, since that is what its links hold. */
 static const char *find_base(struct planner *planner, const struct toolchain *toolchain)
 {
-    const char *moved = absolute_variable(toolchain->variable);
+    const char *moved = toolchain->variable ? xdg_variable(toolchain->variable) : NULL;
     if (moved || toolchain->base[0] == '/')
         return moved ?: toolchain->base;
-    const char *data = absolute_variable("XDG_DATA_HOME");
+    const char *data = xdg_variable("XDG_DATA_HOME");
     const char *below = text_beneath(toolchain->base, ".local/share");
     return data && below ? planner_text(planner, "%s/%s", data, below)
                          : planner_text(planner, "%s/%s", xdg_home() ?: "", toolchain->base);

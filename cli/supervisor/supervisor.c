@@ -1,12 +1,12 @@
 #include "cli/supervisor.h"
 
+#include "cli/supervisor/signals.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/supervisor/server_process.h"
 
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 
 enum {
     TIMEOUT_GRACE_MS = 1000, /* between a timeout's SIGTERM and its SIGKILL */
@@ -32,44 +32,6 @@ static void note_failure(struct supervisor *supervisor, const struct error *erro
         supervisor->failure = *error;
     else
         log_error("%s", error->message);
-}
-
-static sigset_t watched_signals(void)
-{
-    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&set, numbers[i]);
-    struct sigaction hangup; /* nohup */
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
-        sigdelset(&set, SIGHUP);
-    return set;
-}
-
-/* SIGPIPE is blocked for good: a closed stderr must not keep outputs from being delivered. */
-static int watch_signals(struct supervisor *supervisor, struct error *error)
-{
-    sigset_t set = watched_signals();
-    supervisor->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    sigaddset(&set, SIGPIPE);
-    if (supervisor->signals < 0 || sigprocmask(SIG_BLOCK, &set, NULL) < 0)
-        return error_system(error, -errno, "cannot watch for signals");
-    return 0;
-}
-
-/* Those that came so far were meant for the command. A new one interrupts a slow delivery. */
-static void release_signals(struct supervisor *supervisor)
-{
-    if (supervisor->signals < 0)
-        return;
-    struct signalfd_siginfo info;
-    while (read(supervisor->signals, &info, sizeof(info)) > 0)
-        continue;
-    close_fd(&supervisor->signals);
-    sigset_t set = watched_signals();
-    sigdelset(&set, SIGHUP);
-    sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
 int supervisor_settle(struct supervisor *supervisor, struct error *error)
@@ -139,7 +101,7 @@ static int launch(struct supervisor *supervisor, struct error *error)
     if (result == 0)
         result = prepare_mounts(supervisor, error);
     if (result == 0)
-        result = watch_signals(supervisor, error);
+        result = signals_watch(&supervisor->signals, error);
     if (result < 0)
         return result;
     const struct published_port *ports;
@@ -221,26 +183,10 @@ static bool servers_have_ended(struct supervisor *supervisor, const struct pollf
     return !any_left && supervisor->plan->settings.host_directory;
 }
 
-static bool take_signal(struct supervisor *supervisor, struct supervisor_event *event)
-{
-    struct signalfd_siginfo info;
-    if (read(supervisor->signals, &info, sizeof(info)) != sizeof(info))
-        return false;
-    /* A hang-up goes to the session's leader alone. */
-    *event = (struct supervisor_event){SUPERVISOR_SIGNAL, (int)info.ssi_signo,
-                                       info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
-    return true;
-}
+enum { DONE, SIGNALS, RELAY, EXITS };
 
-/* 1 with *event set, 0 if there is nothing to tell yet, or a negative errno. */
-static int poll_once(struct supervisor *supervisor, struct pollfd *extra, size_t extra_count,
-                     uint64_t deadline_ms, struct supervisor_event *event)
+static void fill_poll_set(const struct supervisor *supervisor, struct pollfd *fds)
 {
-    enum { DONE, SIGNALS, RELAY, EXITS };
-    size_t own = EXITS + 2 * supervisor->prepared;
-    AUTO_FREE struct pollfd *fds = calloc(own + extra_count, sizeof(*fds));
-    if (!fds)
-        return -ENOMEM;
     fds[DONE] = (struct pollfd){supervisor->sandbox->done, POLLIN, 0};
     fds[SIGNALS] = (struct pollfd){supervisor->signals, POLLIN, 0};
     fds[RELAY] = (struct pollfd){net_lifeline(supervisor->plan->network), POLLHUP, 0};
@@ -248,6 +194,17 @@ static int poll_once(struct supervisor *supervisor, struct pollfd *extra, size_t
         fds[EXITS + 2 * i] = (struct pollfd){supervisor->servers[i].exited, POLLIN, 0};
         fds[EXITS + 2 * i + 1] = (struct pollfd){supervisor->servers[i].control, POLLHUP, 0};
     }
+}
+
+/* 1 with *event set, 0 if there is nothing to tell yet, or a negative errno. */
+static int poll_once(struct supervisor *supervisor, struct pollfd *extra, size_t extra_count,
+                     uint64_t deadline_ms, struct supervisor_event *event)
+{
+    size_t own = EXITS + 2 * supervisor->prepared;
+    AUTO_FREE struct pollfd *fds = calloc(own + extra_count, sizeof(*fds));
+    if (!fds)
+        return -ENOMEM;
+    fill_poll_set(supervisor, fds);
     for (size_t i = 0; i < extra_count; i++)
         fds[own + i] = extra[i];
     if (poll(fds, own + extra_count, time_until_either(deadline_ms, supervisor->timeout_at)) < 0)
@@ -266,7 +223,7 @@ static int poll_once(struct supervisor *supervisor, struct pollfd *extra, size_t
         advance_timeout(supervisor))
         event->kind = SUPERVISOR_ENDED;
     else if (fds[SIGNALS].revents)
-        return take_signal(supervisor, event);
+        return signals_take(supervisor->signals, event);
     else if (ready)
         event->kind = SUPERVISOR_READY;
     else if (deadline_ms && clock_ms() >= deadline_ms)
@@ -362,7 +319,7 @@ int supervisor_stop(struct supervisor *supervisor, struct run_outcome *outcome, 
         end_sandbox(supervisor);
     if (supervisor->plan->network)
         net_free(TAKE(supervisor->plan->network));
-    release_signals(supervisor);
+    signals_release(&supervisor->signals);
     stop_servers(supervisor);
     finish_mounts(supervisor);
     *outcome = supervisor->outcome;

@@ -27,14 +27,9 @@ static char lower(char c)
     return (char)fold_byte((unsigned char)c);
 }
 
-static bool is_letter(char c)
-{
-    return lower(c) >= 'a' && lower(c) <= 'z';
-}
-
 static bool is_key_character(char c)
 {
-    return is_letter(c) || (c >= '0' && c <= '9') || c == '-';
+    return fold_is_letter(c) || (c >= '0' && c <= '9') || c == '-';
 }
 
 /* CRLF reads as one newline, and the end as any number of them. */
@@ -180,7 +175,7 @@ static int read_all(struct reader *reader, git_setting_visitor *visit, void *con
         } else if (c == '[') {
             result = read_heading(reader);
         } else if (!is_space(c)) {
-            result = is_letter(c) ? read_entry(reader, c) : -EBADMSG;
+            result = fold_is_letter(c) ? read_entry(reader, c) : -EBADMSG;
             if (result == 0)
                 result = visit(context, &reader->setting);
         }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 const char *const git_hook_names[] = {
@@ -38,7 +39,8 @@ const char *const git_hook_names[] = {
 
 bool git_hook_is_inert(const char *name)
 {
-    return text_ends_with(name, ".sample") || text_equal(name, ".gitignore");
+    /* rsync first writes ".NAME.XXXXXX". */
+    return text_ends_with(name, ".sample") || fnmatch(".*.sample.??????", name, 0) == 0 || text_equal(name, ".gitignore");
 }
 
 bool git_hook_is_lfs_name(const char *name)

@@ -45,6 +45,8 @@ static const struct {
     {"trailer", "command", GIT_MENTION_PROGRAM},
 };
 
+#define SEPARATORS " \t\n;|&<>()"
+
 struct listener {
     const char *home;
     git_mention_visitor *visit;
@@ -63,7 +65,7 @@ static int mention(const struct listener *listener, enum git_mention kind, const
 static void take_word(const char **command, char *word)
 {
     const char *at = *command;
-    for (char quote = '\0'; *at && (quote || !strchr(" \t\n;|&<>()", *at)); at++) {
+    for (char quote = '\0'; *at && (quote || !strchr(SEPARATORS, *at)); at++) {
         if (*at == quote)
             quote = '\0';
         else if (!quote && (*at == '"' || *at == '\''))
@@ -87,7 +89,8 @@ static bool looks_like_path(const char *word, bool is_first)
     return word[0] != '-' && strchr(word, '/');
 }
 
-static int mention_words(const struct listener *listener, const char *command)
+/* A quoted word may be a command in turn, as after `sh -c`. */
+static int mention_words(const struct listener *listener, const char *command, bool is_inner)
 {
     AUTO_FREE char *word = malloc(strlen(command) + 1);
     int result = word ? 0 : -ENOMEM;
@@ -96,6 +99,8 @@ static int mention_words(const struct listener *listener, const char *command)
         take_word(&command, word);
         if (looks_like_path(word, is_first))
             result = mention(listener, GIT_MENTION_PROGRAM, word);
+        if (result == 0 && !is_inner && strpbrk(word, SEPARATORS))
+            result = mention_words(listener, word, true);
     }
     return result;
 }
@@ -110,7 +115,7 @@ int git_mentions_of(const struct git_setting *setting, const char *home, git_men
         if (text_equal(KEYS[i].section, setting->section) &&
             (!KEYS[i].name || text_equal(KEYS[i].name, setting->name)))
             return KEYS[i].kind == GIT_MENTION_PROGRAM
-                       ? mention_words(&listener, setting->value)
+                       ? mention_words(&listener, setting->value, false)
                        : mention(&listener, KEYS[i].kind, setting->value);
     return 0;
 }

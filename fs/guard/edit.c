@@ -35,7 +35,7 @@ static int edit_permit(struct edit *edit, struct git_operation *operation)
             result = request_require(request, subject, VERDICT_ALLOW);
     }
     operation->mode = subject->has_stat ? subject->file.st.st_mode : S_IFREG;
-    if (result == 0 && path)
+    if (result == 0 && path && operation->action != GIT_OPEN_WRITE)
         result = request_ask_git(request, operation);
     if (result == 0 && request->guard->quota.limit)
         result = judge_stat(request->guard, subject, edit->file);

@@ -13,16 +13,10 @@ enum answer { ANSWER_EXACT, ANSWER_FOLDS, ANSWER_NO_EVIDENCE, ANSWER_DISTURBED }
 /* A probe is repeated if its file changed under it. */
 enum { PROBE_ATTEMPTS = 4 };
 
-static bool is_letter(char c)
-{
-    unsigned char lower = fold_byte((unsigned char)c);
-    return lower >= 'a' && lower <= 'z';
-}
-
 static int push_if_lettered(void *context, const struct store_entry *entry)
 {
     for (const char *at = entry->name; *at; at++)
-        if (is_letter(*at))
+        if (fold_is_letter(*at))
             return path_push(context, entry->name) == 0;
     return 0;
 }
@@ -36,15 +30,14 @@ static int stop_at_name(void *context, const struct store_entry *entry)
 static bool is_listed(struct store *store, struct path *path)
 {
     struct path directory;
-    path_copy(&directory, path);
-    path_pop(&directory);
+    path_parent(&directory, path);
     return store->ops->list(store, &directory, stop_at_name, path) == 1;
 }
 
 static void swap_case_of_name(struct path *path)
 {
     for (size_t at = (size_t)(path_name(path) - path->text); at < path->length; at++)
-        if (is_letter(path->text[at]))
+        if (fold_is_letter(path->text[at]))
             path->text[at] ^= 0x20;
 }
 
@@ -138,8 +131,7 @@ static bool is_alias(struct folding *folding, const struct path *path, size_t le
     path_copy(&named, path);
     while (named.length > length)
         path_pop(&named);
-    path_copy(&directory, &named);
-    path_pop(&directory);
+    path_parent(&directory, &named);
 
     struct store *store = folding->store;
     struct store_stat file;

@@ -1,5 +1,5 @@
 /* Git's rules, as the guard asks for them once the path rules have allowed an operation. The guard
- * makes one call at a time, and changes nothing between a check and its operation. */
+ * makes one call at a time; its keeps_git_lock() says which operations end before the next call. */
 #pragma once
 
 #include "constraints/policy.h"
@@ -11,7 +11,7 @@ enum git_action {
     GIT_RENAME, /* `flags` are renameat2()'s */
     GIT_CARRY,  /* a file that a directory's rename takes to another depth */
     GIT_REMOVE,
-    GIT_OPEN_WRITE,
+    GIT_OPEN_WRITE, /* needs no check: each write gets one */
     GIT_WRITE,
     GIT_ALLOCATE,
     GIT_CHANGE,
@@ -37,8 +37,7 @@ enum git_outcome {
 
 struct git_guard;
 
-/* Whether the operation may change which paths git's configuration names. No other check may run
- * until it is done. */
+/* Whether the operation may change which paths git's configuration names. */
 bool git_operation_reshapes(const struct git_operation *operation);
 
 /* Reads nothing, so that launch time stays flat. */

@@ -142,7 +142,7 @@ static int carry_out(struct request *request, const struct passage *passage, uns
         return result;
     if (S_ISDIR(type_of(passage)) || (flags & RENAME_EXCHANGE))
         folding_forget(&guard->folding);
-    (void)spared_take_path(&guard->spared, from);
+    spared_forget_path(&guard->spared, from);
     return 0;
 }
 
@@ -156,7 +156,7 @@ static int exchange(struct request *request, const struct path *a, const struct 
         result = carry_out(request, &there, RENAME_EXCHANGE);
     if (result < 0)
         return result;
-    (void)spared_take_path(&request->guard->spared, b);
+    spared_forget_path(&request->guard->spared, b);
     note_arrival(request->guard, &there);
     note_arrival(request->guard, &back);
     return 0;

@@ -123,7 +123,7 @@ void names_finish_loss(struct guard *guard, struct loss *loss, bool lost)
     if (!lost)
         return;
     if (policy_settings(guard->policy)->guard_env_files)
-        (void)spared_take_path(&guard->spared, subject->path);
+        spared_forget_path(&guard->spared, subject->path);
     if (subject->has_stat && subject->ruling.env_name && !loss->survivor)
         spared_forget(&guard->spared, &subject->file);
     if (subject->has_stat && guard->quota.limit)

@@ -39,9 +39,9 @@ static bool find_path(struct spared *spared, const struct path *path, bool forge
     return found;
 }
 
-bool spared_take_path(struct spared *spared, const struct path *path)
+void spared_forget_path(struct spared *spared, const struct path *path)
 {
-    return find_path(spared, path, true);
+    (void)find_path(spared, path, true);
 }
 
 bool spared_has_path(struct spared *spared, const struct path *path)

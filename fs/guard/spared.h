@@ -25,8 +25,7 @@ struct spared {
 
 /* These need no lock. */
 void spared_note_path(struct spared *spared, const struct path *path);
-/* Forgets the path, and tells whether it was noted. */
-bool spared_take_path(struct spared *spared, const struct path *path);
+void spared_forget_path(struct spared *spared, const struct path *path);
 bool spared_has_path(struct spared *spared, const struct path *path);
 
 /* These need the lock. */

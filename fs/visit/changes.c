@@ -116,8 +116,7 @@ static int name_temporary(struct visit *visit)
     int result = text_random_hex(RANDOM_DIGITS, random);
     for (size_t i = 0; result >= 0 && i < COUNT_OF(FORMS); i++) {
         (void)snprintf(name, sizeof(name), "%scordon-put-%s%s", FORMS[i][0], random, FORMS[i][1]);
-        path_copy(&visit->file_path, &visit->path);
-        path_pop(&visit->file_path);
+        path_parent(&visit->file_path, &visit->path);
         result = path_push(&visit->file_path, name);
         if (guard_explain(visit->guard, &visit->file_path, S_IFREG, NULL) == VERDICT_ALLOW)
             break;

@@ -132,6 +132,15 @@ bool port_parse(const char *text, size_t size, uint16_t *out)
     return port > 0;
 }
 
+bool port_pair_parse(const char *text, uint16_t *first, uint16_t *second)
+{
+    const char *colon = strchr(text, ':');
+    const char *rest = colon ? colon + 1 : text;
+    *first = 0;
+    return (!colon || port_parse(text, (size_t)(colon - text), first)) &&
+           port_parse(rest, strlen(rest), second);
+}
+
 /* A last label that starts with a digit is refused: resolvers would read "0x7f.1" as an address. */
 static bool is_name(const char *name)
 {

@@ -44,6 +44,8 @@ struct endpoint_text {
 
 /* 1 to 65535, in digits only. */
 bool port_parse(const char *text, size_t size, uint16_t *out);
+/* [FIRST:]SECOND, where a missing one is 0. */
+bool port_pair_parse(const char *text, uint16_t *first, uint16_t *second);
 /* NAME, IPV4 or [IPV6], each with an optional :PORT; or a bare IPV6. */
 bool endpoint_parse(const char *text, size_t size, struct endpoint *out);
 struct endpoint endpoint_of_address(const struct address *address, uint16_t port);

@@ -165,3 +165,35 @@ Test(config, a_file_kept_among_dotfiles_is_read_but_not_written)
     assert_status(inside("probe rename dotfiles moved"), EACCES);
     assert_file("dotfiles/cordon", "deny = key\n");
 }
+
+Test(config, a_bad_value_is_found_with_its_line_in_any_section)
+{
+    for (const char *const *line = ARGV("deny = !x", "home = a/b", "allow-host = http://a",
+                                        "publish = a:1", "host-port = 0"); *line; line++) {
+        write_config(format("[other]\n%s\n", *line));
+        assert_no_launch("config:2: ");
+        assert_json_error(cordon("explain", "--json", "a"), 1, "bad_config");
+    }
+}
+
+Test(config, a_flag_turns_scratch_off)
+{
+    write_config("scratch\n");
+    assert_prints(inside("pwd", "--scratch=false"), format("%s\n", scratch("work")));
+    assert_no_launch("exclude each other", "--scratch=true", "-C", ".");
+}
+
+Test(config, a_rule_may_be_spelt_through_a_link_to_the_workspace)
+{
+    write_file("d/key", "secret");
+    assert_ok(shell("ln -s ../work ~/src; ln -s ../work/d ~/d"));
+    for (const char *const *pattern = ARGV("~/src/d/key", "~/d/k*", "~/src/"); *pattern; pattern++)
+        assert_status(inside("probe read d/key", "--deny", *pattern), EACCES);
+    assert_ok(inside("probe read d/key", "--deny", "~/src/key"));
+}
+
+Test(config, env_overrides_the_proxys_variables)
+{
+    assert_prints(inside("echo $NO_PROXY", "--allow-host", "127.0.0.1:9", "--env", "NO_PROXY=mine"),
+                  "mine\n");
+}

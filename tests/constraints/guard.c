@@ -84,7 +84,7 @@ Test(guard, an_open_file_is_judged_anew)
     cr_assert_eq(guard_read(guard, at(".env"), file, bytes, sizeof(bytes), 0), 3);
     write_file(".env", "secret");
     cr_assert_eq(guard_read(guard, at(".env"), file, bytes, sizeof(bytes), 0), -EACCES);
-    cr_assert_str_eq(guard_last_refusal()->allow, "--allow .env");
+    cr_assert_str_eq(guard_last_refusal()->allow, "--allow ./.env");
     cr_assert_eq(guard_read(guard, NULL, file, bytes, sizeof(bytes), 0), -EACCES);
     cr_assert_eq(guard_write(guard, at(".env"), file, "own", 3, 0), -EACCES);
     cr_assert_eq(guard_allocate(guard, at(".env"), file, 0, 0, 100), -EACCES);

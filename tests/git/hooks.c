@@ -148,3 +148,12 @@ Test(hooks, a_path_too_long_to_look_into_is_not_trusted)
         format("%d\n", ENAMETOOLONG));
     assert_prints(shell("find 0* -name HEAD"), "");
 }
+
+Test(hooks, rsync_copies_the_samples_and_no_hook)
+{
+    make_repository();
+    assert_ok(shell("git clone -q . clone"));
+    assert_ok(inside("rsync -a clone/ copy/; git -C copy status -s"));
+    assert_refused_after("cp payload .git/hooks/.a.sample.123456",
+                         "probe rename .git/hooks/.a.sample.123456 .git/hooks/pre-commit");
+}

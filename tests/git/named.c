@@ -162,3 +162,48 @@ Test(named, more_named_paths_than_the_limit_shut_the_repository)
     assert_ok(shell("seq -f '[filter.g%g]clean=./b' 25 >>n/.git/config"));
     assert_refused_after("probe create beside", "probe create n/g");
 }
+
+Test(named, a_link_in_a_hooks_directory_outside)
+{
+    make_repository();
+    write_file("scripts/lint", "#!/bin/sh\n");
+    assert_ok(shell("mkdir ~/hooks; ln -s $PWD/scripts/lint ~/hooks/pre-commit; "
+                    "git config --global core.hooksPath '~/hooks'"));
+    assert_refused_after("probe create scripts/other", "probe append scripts/lint ./payload");
+    assert_file("scripts/lint", "#!/bin/sh\n");
+}
+
+Test(named, a_hooks_path_that_climbs_out_and_comes_back)
+{
+    use_tracked_hooks();
+    assert_ok(shell("ln -s work/tools ../shared; git config core.hooksPath ../shared/hooks"));
+    assert_refused_after("probe create tools/other", "probe append tools/hooks/pre-commit ./payload");
+    assert_file("tools/hooks/pre-commit", "#!/bin/sh\n");
+}
+
+Test(named, a_program_in_a_quoted_command)
+{
+    make_repository();
+    write_file("tools/clean.sh", "cat\n");
+    assert_ok(host("git", "config", "filter.x.clean", "sh -c './tools/clean.sh %f'"));
+    assert_refused_after("probe create tools/other", "probe append tools/clean.sh ./payload");
+    assert_file("tools/clean.sh", "cat\n");
+}
+
+Test(named, a_new_worktree_gets_a_hook_that_is_a_link_to_another)
+{
+    use_tracked_hooks();
+    assert_ok(shell("ln -s pre-commit tools/hooks/post-merge; git add .; git commit -qm link"));
+    assert_ok(inside("git worktree add -q w"));
+    assert_file("w/tools/hooks/post-merge", "#!/bin/sh\n");
+    assert_refused_after("rm w/tools/hooks/post-merge",
+                         "probe symlink ../../payload w/tools/hooks/post-merge");
+    assert_refused("probe symlink pre-commit w/tools/hooks/post-commit");
+}
+
+Test(named, a_hook_too_large_for_a_new_worktree)
+{
+    use_tracked_hooks();
+    assert_ok(shell("truncate -s 65537 tools/hooks/pre-commit; git commit -qnam large"));
+    assert_fails(inside("git worktree add -q w"), 128, "tools/hooks/pre-commit");
+}

@@ -62,3 +62,11 @@ Test(outside, a_forged_commondir_mounts_nothing)
     write_file(scratch("own/HEAD"), "ref: refs/heads/main\n");
     assert_status(inside("probe stat ../work/.git/HEAD", "-C", "../forged"), ENOENT);
 }
+
+Test(outside, a_submodule_with_a_sparse_checkout_works)
+{
+    make_repository();
+    assert_ok(shell("git -c protocol.file.allow=always submodule add -q $PWD lib; "
+                    "git -C lib sparse-checkout set d"));
+    assert_ok(inside("git commit -q --allow-empty -m in", "-C", "lib"));
+}

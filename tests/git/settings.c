@@ -124,3 +124,15 @@ Test(settings, an_ignore_file_in_the_workspace_cannot_fetch_a_denied_one)
     assert_ok(shell("git config --global core.excludesFile $PWD/ignore; ln -s .env ignore"));
     assert_refused("probe read $(git config core.excludesFile)");
 }
+
+Test(settings, a_home_and_an_ignore_file_behind_links)
+{
+    assert_ok(shell("mkdir -p ~/project/dotfiles; cd ~/project; git init -q; ln -s dotfiles git; "
+                    "echo '*.swp' >dotfiles/ignore; ln -s home ../../via; "
+                    "git config --global core.excludesFile '~/project/git/ignore'; "
+                    "git config --global 'includeIf.gitdir:~/project/.path' here; "
+                    "git config -f ~/here user.email work@example.invalid"));
+    set_variable("HOME", scratch("via"));
+    assert_prints(inside("git config user.email; git check-ignore a.swp", "-C", "../home/project"),
+                  "work@example.invalid\na.swp\n");
+}

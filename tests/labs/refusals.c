@@ -88,6 +88,14 @@ Test(refusals, the_rules_for_git_hold)
     assert_text(snapshot(), before);
 }
 
+Test(refusals, get_keeps_to_a_files_mode)
+{
+    assert_ok(shell("mkdir ws; echo secret >ws/f; chmod 0 ws/f"));
+    start_lab("-C", "ws");
+    assert_fails(cordon("get", "lab", "f", "got"), 1, "Permission denied");
+    cr_assert_not(exists("got"));
+}
+
 Test(refusals, size_cap)
 {
     assert_ok(shell("mkdir ws two; printf old >ws/f; printf old >got; printf 12345 >five; "

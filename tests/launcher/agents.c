@@ -192,3 +192,22 @@ Test(agents, the_launch_names_the_flags_that_are_missing)
     cr_assert_str_empty(play("true", "-q", "claude").err);
     assert_no_launch("--agent-network knows only", "--agent-network");
 }
+
+Test(agents, a_state_file_that_links_into_the_workspace_stops_the_launch)
+{
+    install("claude");
+    write_file(".env", "secret");
+    assert_works(symlink(scratch("work/.env"), scratch("home/.claude.json")));
+    struct result result = play("cat ~/.claude.json", "--agent-state", "claude");
+    assert_fails(result, 125, "a sandbox could change");
+    cr_assert_str_empty(result.out);
+}
+
+Test(agents, unmap_leaves_out_an_entry)
+{
+    install("claude");
+    write_file(scratch("home/.claude/skills/a"), "a");
+    assert_ok(play("probe read ~/.claude/skills/a", "--agent-state", "claude"));
+    assert_status(play("probe read ~/.claude/skills/a", "--agent-state", "--unmap",
+                       "~/.claude/skills", "claude"), ENOENT);
+}

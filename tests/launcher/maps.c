@@ -166,3 +166,34 @@ Test(maps, unmap_holds_in_a_map_under_any_name)
         inside("find /mnt -type f", "--map", "../data:/mnt", "--unmap", "../data/private"),
         "/mnt/public\n");
 }
+
+Test(maps, no_writable_one_holds_the_configuration_behind_a_link)
+{
+    assert_ok(shell("mkdir -p ~/dotfiles ~/links/real ~/.config/cordon; touch ~/dotfiles/config; "
+                    "ln -s ~/dotfiles/config ~/links/config; ln -s ~/links/config ~/.config/cordon"));
+    assert_no_launch("cordon's own files", "--map-rw", "~/dotfiles");
+    assert_no_launch("cordon's own files", "--map-rw", "~/links");
+    assert_ok(inside("true", "--map", "~/dotfiles", "--map-rw", "~/links/real"));
+}
+
+Test(maps, a_link_in_a_writable_one_is_refused_in_either_order)
+{
+    assert_ok(shell("mkdir ~/data ~/secret; ln -s ../secret ~/data/current"));
+    assert_no_launch("leads through a link", "--map-rw", "~/data", "--map-rw", "~/data/current");
+    assert_no_launch("leads through a link", "--map-rw", "~/data/current", "--map-rw", "~/data");
+}
+
+Test(maps, the_users_bus_is_known_without_its_variable)
+{
+    assert_fails(on_changed_system("mount -t tmpfs tmpfs /run; mkdir -p /run/user/1000; "
+                                   "touch /run/user/1000/bus",
+                                   "env -u XDG_RUNTIME_DIR cordon run --map /run/user/1000 true"),
+                 125, "the session bus");
+}
+
+Test(maps, a_dry_run_shows_them)
+{
+    write_file("../data/f", "");
+    assert_contains(cordon("run", "--dry-run", "--map-rw", "../data:/mnt", "true").out,
+                    format("--map-rw: %s at /mnt", scratch("data")));
+}

@@ -41,7 +41,7 @@ static int check_working_tree(const struct review *review, const char *target)
     const struct view *view = review->view;
     AUTO_NAMED struct named_paths paths = {0};
     struct path git_directory, work;
-    view_parent(&git_directory, review->path);
+    path_parent(&git_directory, review->path);
     enum git_place place = git_pointer_place(view->git->policy, &git_directory, target, &work);
     bool inside = place == GIT_PLACE_INSIDE;
     if (place == GIT_PLACE_OUTSIDE ||
@@ -50,7 +50,7 @@ static int check_working_tree(const struct review *review, const char *target)
     int result = reach_of_repository(view, &git_directory, inside ? &work : NULL, &paths);
     if (result == 0 && !inside && paths.relative)
         return git_refuse(view->git, review->path, "git config: core.worktree");
-    return result < 0 ? result : named_check_new(view, &paths);
+    return result < 0 ? result : named_check_new(view, review->path, &paths);
 }
 
 static int judge_setting(void *context, const struct git_setting *setting)
@@ -103,7 +103,7 @@ int content_check_target(const struct view *view, const struct path *path, const
     struct git_guard *git = view->git;
     AUTO_NAMED struct named_paths paths = {0};
     struct path work, spelt, directory;
-    view_parent(&work, path);
+    path_parent(&work, path);
     enum git_place place = git_pointer_place(git->policy, &work, target, &spelt);
     bool inside = place == GIT_PLACE_INSIDE;
     /* Other readers of these files trim blanks. */
@@ -115,7 +115,7 @@ int content_check_target(const struct view *view, const struct path *path, const
     if (result == GIT_PROCEED)
         result = reach_of_repository(view, inside ? &directory : NULL, &work, &paths);
     if (result == GIT_PROCEED)
-        result = named_check_new(view, &paths);
+        result = named_check_new(view, path, &paths);
     return result == GIT_PROCEED && inside && paths.relative ? named_pin_target(git, &spelt)
                                                              : result;
 }
@@ -126,7 +126,7 @@ static bool is_fit_commondir(const struct path *path, const struct content *cont
 {
     char target[PATH_MAX];
     struct path directory;
-    view_parent(&directory, path);
+    path_parent(&directory, path);
     return layout_is_worktree_entry(&directory) &&
            (content->size == 0 || (git_pointer_parse_line(content->bytes, content->size, target) &&
                                    (text_equal(target, "../..") || text_equal(target, "../../"))));
@@ -150,7 +150,7 @@ int content_check_pointer(const struct view *view, const struct path *path, enum
 static int check_carried_target(const struct view *view, const char *target, enum git_role role)
 {
     struct path base, place;
-    view_parent(&base, view->to);
+    path_parent(&base, view->to);
     bool leaves = target[0] != '/' &&
                   git_pointer_place(view->git->policy, &base, target, &place) == GIT_PLACE_OUTSIDE;
     return leaves ? layout_refuse(view->git, view->from, role) : GIT_PROCEED;

@@ -19,7 +19,7 @@ int edits_role(struct git_guard *git, const struct path *path, mode_t type, stru
 static bool is_huskys(const struct path *path)
 {
     struct path directory;
-    view_parent(&directory, path);
+    path_parent(&directory, path);
     return text_equal(path_name(&directory), "_");
 }
 
@@ -52,17 +52,29 @@ static bool is_link_probe(const struct path *path, const char *target)
     return name[0] == 't' && strlen(name) == strlen("tXXXXXX") && text_equal(target, "testing");
 }
 
+/* In a new linked worktree, one hook may lead to another beside it, as in the main one. */
+static bool is_twin_link(struct git_guard *git, const struct path *parent, const struct path *twin,
+                         const char *target)
+{
+    char original[PATH_MAX];
+    return twin->length > 0 && !strchr(target, '/') && !text_equal(target, "..") &&
+           view_read_link(&(struct view){git}, twin, original) == 0 && text_equal(original, target) &&
+           named_covers(git, parent, S_IFDIR, NULL) == 1;
+}
+
 int edits_check_link(struct git_guard *git, const struct path *path, const char *target)
 {
     const struct view view = {git};
-    struct path parent, directory;
-    int role = edits_role(git, path, S_IFLNK, NULL);
+    struct path parent, directory, twin;
+    int role = edits_role(git, path, S_IFLNK, &twin);
     if (role < 0)
         return role;
-    view_parent(&parent, path);
+    path_parent(&parent, path);
     if (role == ROLE_DOT_GIT && resolve_path(&view, &parent, target, &directory) == 0 &&
         layout_is_git_directory(&view, &directory))
         return content_check_target(&view, path, target);
+    if (role == ROLE_NAMED && is_twin_link(git, &parent, &twin, target))
+        return GIT_PROCEED;
     if (role != ROLE_NONE)
         return layout_refuse(git, path, role);
     if (layout_is_gits_own(&view, path) && !is_link_probe(path, target))

@@ -72,7 +72,6 @@ struct view {
 };
 
 int view_join(struct path *out, const struct path *directory, const char *rest);
-void view_parent(struct path *out, const struct path *path);
 /* Where `path` is now. */
 int view_locate(const struct view *view, const struct path *path, struct path *out);
 /* -ENOENT also beneath a file. */
@@ -147,8 +146,9 @@ int named_covers(struct git_guard *git, const struct path *path, mode_t type, st
 /* Refuses if a named path lies beneath `path`, and `holder` has something in that place. A NULL
  * holder is a link, which may come to hold anything. */
 int named_check_beneath(struct git_guard *git, const struct path *path, const struct path *holder);
-/* Refuses if one of `paths` exists and the sandbox could have written it. */
-int named_check_new(const struct view *view, const struct named_paths *paths);
+/* Refuses if one of `paths` exists and the sandbox could have written it. `cause` is the path
+ * that is being judged. */
+int named_check_new(const struct view *view, const struct path *cause, const struct named_paths *paths);
 /* The same for a new, empty .git, since the user's own configuration may name paths in every
  * working tree. `git_directory` is as for reach_of_repository(). */
 int named_check_repository(const struct view *view, const struct path *dot_git,

@@ -54,7 +54,7 @@ bool layout_completes(const struct view *view, const struct path *path)
     struct path parent;
     if (!git_name_shapes_directory(name))
         return false;
-    view_parent(&parent, path);
+    path_parent(&parent, path);
     return layout_may_be_git_directory(view, &parent, name) &&
            !layout_is_git_directory(view, &parent);
 }
@@ -108,7 +108,7 @@ bool layout_is_gits_own(const struct view *view, const struct path *path)
 bool layout_is_worktree_entry(const struct path *directory)
 {
     struct path parent;
-    view_parent(&parent, directory);
+    path_parent(&parent, directory);
     return text_equal(path_name(&parent), "worktrees");
 }
 

@@ -64,7 +64,7 @@ static int check_new_reach(const struct view *view, enum git_role role)
     if (role == ROLE_DOT_GIT)
         path_pop(&directory);
     int result = reach_of_directory(view, &directory, &paths);
-    return result < 0 ? result : named_check_new(view, &paths);
+    return result < 0 ? result : named_check_new(view, view->to, &paths);
 }
 
 static int check_arriving_contents(const struct view *view, enum git_role role)

@@ -217,9 +217,9 @@ static int check_new_path(const struct view *view, const char *text)
     return layout_refuse(view->git, &path, ROLE_NAMED);
 }
 
-int named_check_new(const struct view *view, const struct named_paths *paths)
+int named_check_new(const struct view *view, const struct path *cause, const struct named_paths *paths)
 {
-    int result = paths->blind ? -EACCES : GIT_PROCEED;
+    int result = paths->blind ? git_refuse(view->git, cause, "git config: cannot be read") : GIT_PROCEED;
     for (size_t i = 0; result == GIT_PROCEED && i < paths->list.count; i++)
         result = check_new_path(view, paths->list.items[i].text);
     return result;
@@ -230,9 +230,9 @@ int named_check_repository(const struct view *view, const struct path *dot_git,
 {
     AUTO_NAMED struct named_paths paths = {0};
     struct path work;
-    view_parent(&work, dot_git);
+    path_parent(&work, dot_git);
     int result = reach_of_repository(view, git_directory, &work, &paths);
-    return result < 0 ? result : named_check_new(view, &paths);
+    return result < 0 ? result : named_check_new(view, dot_git, &paths);
 }
 
 int named_pin_target(struct git_guard *git, const struct path *target)

@@ -93,7 +93,7 @@ static int follow_hook(void *context, const struct path *entry, mode_t type)
     struct path directory;
     if (!S_ISLNK(type))
         return 0;
-    view_parent(&directory, entry);
+    path_parent(&directory, entry);
     return name_file(context, &directory, path_name(entry));
 }
 
@@ -159,7 +159,7 @@ static int hear_mention(void *context, enum git_mention kind, const char *text)
             return -EFBIG;
         return note ? strings_add(&search->mentions, note) : -ENOMEM;
     }
-    view_parent(&directory, search->file);
+    path_parent(&directory, search->file);
     return queue_file(search, &directory, text, false);
 }
 
@@ -259,7 +259,7 @@ int reach_of_repository(const struct view *view, const struct path *git_director
     if (result == 0)
         result = search_git_directory(&search, git_directory, &common);
     if (result == 0 && work && git_last_name(&common) == GIT_NAME_DOT_GIT) {
-        view_parent(&main_work, &common);
+        path_parent(&main_work, &common);
         search.work = work;
         search.main_work = text_equal(main_work.text, work->text) ? NULL : &main_work;
     }

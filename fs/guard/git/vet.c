@@ -107,9 +107,9 @@ int vet_completion(const struct view *view, const struct path *path)
     struct path directory;
     if (!layout_completes(view, path))
         return GIT_PROCEED;
-    view_parent(&directory, path);
+    path_parent(&directory, path);
     int result = vet_git_directory(view, &directory);
     if (result == GIT_PROCEED)
         result = reach_of_repository(view, &directory, NULL, &paths);
-    return result == GIT_PROCEED ? named_check_new(view, &paths) : result;
+    return result == GIT_PROCEED ? named_check_new(view, path, &paths) : result;
 }

@@ -10,12 +10,6 @@ int view_join(struct path *out, const struct path *directory, const char *rest)
     return git_path_follow(out, rest);
 }
 
-void view_parent(struct path *out, const struct path *path)
-{
-    path_copy(out, path);
-    path_pop(out);
-}
-
 int view_locate(const struct view *view, const struct path *path, struct path *out)
 {
     if (view->to && path_is_within(path, view->to))

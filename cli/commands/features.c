@@ -1,8 +1,8 @@
-/* What `cordon doctor` says of engines, runtimes and cgroups. */
+#include "cli/commands/features.h"
+
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/xdg.h"
-#include "cli/net/net.h"
 #include "launcher/limits/cgroup.h"
 #include "launcher/limits/delegation.h"
 #include "launcher/tool.h"
@@ -22,22 +22,22 @@ static const struct program {
     {WORDS("runsc", "--version"), "for gVisor (--runtime runsc), install runsc"},
 };
 
-static void report_program(const struct program *program, net_reporter *report, void *context)
+static void report_program(const struct program *program, feature_reporter *report, void *context)
 {
     struct error error;
     AUTO_FREE char *said = NULL;
     bool works = tool_run(program->argv, -1, &said, &error) == 0;
     char *detail = works ? said : error.message;
     detail[strcspn(detail, "\n")] = '\0';
-    struct net_finding finding = {program->argv[0], works, detail, works ? NULL : program->fix};
+    struct feature finding = {program->argv[0], works, detail, works ? NULL : program->fix};
     if (works && text_equal(finding.name, "crun") && cgroup_is_hybrid())
-        finding = (struct net_finding){
+        finding = (struct feature){
             "crun", false, "installed, but it refuses this machine's hybrid cgroups",
             "use --runtime runc, or boot with systemd.unified_cgroup_hierarchy=1"};
     report(context, &finding);
 }
 
-static void report_cgroups(net_reporter *report, void *context)
+static void report_cgroups(feature_reporter *report, void *context)
 {
     struct delegation place = {0};
     struct error error;
@@ -58,7 +58,7 @@ static void report_cgroups(net_reporter *report, void *context)
         fix = "for the others, add 'Delegate=memory cpu pids' to user@.service";
     }
     report(context,
-           &(struct net_finding){"cgroups", found, found ? detail ?: "" : error.message, fix});
+           &(struct feature){"cgroups", found, found ? detail ?: "" : error.message, fix});
 }
 
 /* The working directory is the likely workspace, unless it is one that `run` would refuse. */
@@ -69,7 +69,7 @@ static void shun_workspace(void)
         (void)tool_shun(here);
 }
 
-void net_doctor(net_reporter *report, void *context)
+void features_report(feature_reporter *report, void *context)
 {
     shun_workspace();
     for (size_t i = 0; i < COUNT_OF(programs); i++)
