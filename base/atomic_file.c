@@ -21,12 +21,13 @@ int atomic_file_open(struct atomic_file *file, int directory, mode_t mode)
     return 0;
 }
 
-int atomic_file_commit(struct atomic_file *file, const char *name)
+int atomic_file_commit(struct atomic_file *file, const char *name, bool durable)
 {
-    if (fsync(file->fd) < 0 || renameat(file->directory, file->temporary, file->directory, name) < 0)
+    if ((durable && fsync(file->fd) < 0) ||
+        renameat(file->directory, file->temporary, file->directory, name) < 0)
         return -errno;
     file->temporary[0] = '\0';
-    return or_errno(fsync(file->directory));
+    return durable ? or_errno(fsync(file->directory)) : 0;
 }
 
 void atomic_file_close(struct atomic_file *file)
@@ -43,5 +44,5 @@ int atomic_file_write(int directory, const char *name, mode_t mode, const void *
     int r = atomic_file_open(&file, directory, mode);
     if (r == 0)
         r = io_write_all(file.fd, bytes, size);
-    return r < 0 ? r : atomic_file_commit(&file, name);
+    return r < 0 ? r : atomic_file_commit(&file, name, true);
 }

@@ -16,10 +16,10 @@ struct atomic_file {
 #define ATOMIC_FILE_INIT ((struct atomic_file){.fd = -1, .directory = -1})
 
 int atomic_file_open(struct atomic_file *file, int directory, mode_t mode);
-/* Syncs the file and its directory. */
-int atomic_file_commit(struct atomic_file *file, const char *name);
+/* With `durable`, syncs the file and its directory. */
+int atomic_file_commit(struct atomic_file *file, const char *name, bool durable);
 /* Closes the file, and removes it unless it was committed. Suits CLEANUP(). */
 void atomic_file_close(struct atomic_file *file);
 
-/* All three steps. */
+/* All three steps, durably. */
 int atomic_file_write(int directory, const char *name, mode_t mode, const void *bytes, size_t size);

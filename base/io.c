@@ -3,9 +3,10 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 
-#include <stdio.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -18,10 +19,12 @@ int io_pwrite_all(int fd, const void *bytes, size_t size, off_t offset)
         const char *rest = (const char *)bytes + done;
         ssize_t n = offset < 0 ? write(fd, rest, size - done)
                                : pwrite(fd, rest, size - done, offset + (off_t)done);
-        if (n < 0 && errno != EINTR)
-            return -errno;
-        if (n > 0)
+        if (n >= 0)
             done += (size_t)n;
+        else if (errno == EAGAIN)
+            (void)poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (errno != EINTR)
+            return -errno;
     }
     return 0;
 }
@@ -51,6 +54,14 @@ int io_write_all(int fd, const void *bytes, size_t size)
 ssize_t io_read_full(int fd, void *bytes, size_t size)
 {
     return io_pread_full(fd, bytes, size, -1);
+}
+
+ssize_t io_read_patiently(int fd, void *bytes, size_t size)
+{
+    ssize_t got;
+    while ((got = read(fd, bytes, size)) < 0 && (errno == EAGAIN || errno == EINTR))
+        (void)poll(&(struct pollfd){fd, POLLIN, 0}, 1, -1);
+    return got < 0 ? -errno : got;
 }
 
 int io_read_to_end(int fd, size_t limit, char **out, size_t *size)
@@ -92,6 +103,13 @@ struct short_text io_fd_path(int fd)
     struct short_text path;
     (void)snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
     return path;
+}
+
+bool io_same_file(int first, int second)
+{
+    struct stat a, b;
+    return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 int io_lock_directory(int parent, const char *name, int operation)

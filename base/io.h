@@ -4,14 +4,18 @@
 
 #include "base/units.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
+/* Both wait, also where another holder of the descriptor has made it non-blocking. */
 int io_write_all(int fd, const void *bytes, size_t size);
 int io_pwrite_all(int fd, const void *bytes, size_t size, off_t offset);
 /* Short only at the end of the file. */
 ssize_t io_read_full(int fd, void *bytes, size_t size);
 ssize_t io_pread_full(int fd, void *bytes, size_t size, off_t offset);
+/* One read, which waits in the same way. */
+ssize_t io_read_patiently(int fd, void *bytes, size_t size);
 
 /* Read to the end into a malloc'ed, NUL-terminated buffer; -EFBIG past `limit`. `size` may be
  * NULL. */
@@ -20,6 +24,7 @@ int io_read_file(int directory, const char *path, size_t limit, char **out, size
 /* One write to a file that exists, as /proc and cgroups want. */
 int io_write_setting(int directory, const char *path, const char *text);
 
+bool io_same_file(int first, int second);
 /* A name for what `fd` has open, whatever has become of its path. */
 struct short_text io_fd_path(int fd);
 

@@ -77,5 +77,5 @@ void stamps_remember(int stamps, const char *stamp, const struct sha256 *content
     CLEANUP(atomic_file_close) struct atomic_file file = ATOMIC_FILE_INIT;
     if (atomic_file_open(&file, stamps, 0600) == 0 &&
         dprintf(file.fd, "%s%s", content->hex, stamp) > 0)
-        (void)atomic_file_commit(&file, name_of(stamp).text, 0);
+        (void)atomic_file_commit(&file, name_of(stamp).text, false);
 }

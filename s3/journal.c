@@ -237,7 +237,7 @@ void s3_journal_compact(struct s3_journal *journal, size_t live,
             return;
         size += (off_t)strlen(line);
     }
-    if (fdatasync(file.fd) < 0 || atomic_file_commit(&file, LINES, 0) < 0)
+    if (fdatasync(file.fd) < 0 || atomic_file_commit(&file, LINES, false) < 0)
         return;
     close_fd(&journal->fd);
     journal->size = size;

@@ -1,7 +1,7 @@
 #include "cli/bundles/temporary.h"
 
-#include "base/io.h"
 #include "base/cleanup.h"
+#include "base/io.h"
 #include "base/text.h"
 #include "base/xdg.h"
 
@@ -26,10 +26,11 @@ int temporary_commit(struct atomic_file *file, const char *name)
                          : text_random_hex(16, stpcpy(file->temporary, ATOMIC_FILE_PREFIX));
         if (result < 0)
             return result;
-        if (linkat(AT_FDCWD, io_fd_path(file->fd).text, file->directory, file->temporary, AT_SYMLINK_FOLLOW) < 0)
+        if (linkat(AT_FDCWD, io_fd_path(file->fd).text, file->directory, file->temporary,
+                   AT_SYMLINK_FOLLOW) < 0)
             return -errno;
     }
-    return atomic_file_commit(file, name);
+    return atomic_file_commit(file, name, true);
 }
 
 int temporary_in_cache(struct error *error)

@@ -6,7 +6,7 @@
 
 /* As atomic_file_open(), which it falls back to where the file system has no unnamed files. */
 int temporary_open(struct atomic_file *file, int directory, mode_t mode);
-/* As atomic_file_commit(). */
+/* As atomic_file_commit(), durably. */
 int temporary_commit(struct atomic_file *file, const char *name);
 
 /* One that never gets a name, in cordon's cache. Returns its descriptor. */

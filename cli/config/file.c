@@ -16,6 +16,8 @@
 
 #define BLANKS " \t"
 
+enum { NO_PAIR = 1 }; /* the result of a line in which inih found none */
+
 struct reader {
     struct config_file *file;
     char *section;
@@ -181,9 +183,8 @@ static int take_line(struct reader *reader, const char *bytes, size_t length)
         return 0;
     if (is_blank_or_comment(line + strcspn(line, BLANKS "=:")))
         cut_comment(line);
-    size_t before = reader->file->entries.count;
-    if (ini_parse_string(line, on_pair, reader) != 0 ||
-        (reader->result == 0 && reader->file->entries.count == before))
+    reader->result = NO_PAIR;
+    if (ini_parse_string(line, on_pair, reader) != 0 || reader->result == NO_PAIR)
         return config_file_error(reader->file, reader->line, reader->error,
                                  "'%s' is not of the form KEY = VALUE", line);
     return reader->result;

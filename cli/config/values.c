@@ -33,7 +33,7 @@ static int check_pattern(const char *pattern, struct error *error)
     int result = matcher ? matcher_add(matcher, pattern, 0, &problem) : -ENOMEM;
     matcher_free(matcher);
     if (result == -EINVAL)
-        return error_usage(error, "'%.200s': %s", pattern, problem);
+        return error_usage(error, "bad pattern '%.200s': %s", pattern, problem);
     return result < 0 ? error_no_memory(error) : 0;
 }
 

@@ -94,7 +94,9 @@ static int watch_signals(void)
         if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&set, numbers[i]);
     }
-    if (signal(SIGPIPE, SIG_IGN) == SIG_ERR || sigprocmask(SIG_BLOCK, &set, NULL) < 0)
+    /* In the background, a read of the terminal then ends the input, and stops nothing. */
+    if (signal(SIGPIPE, SIG_IGN) == SIG_ERR || signal(SIGTTIN, SIG_IGN) == SIG_ERR ||
+        sigprocmask(SIG_BLOCK, &set, NULL) < 0)
         return -errno;
     return or_errno(signalfd(-1, &set, SFD_CLOEXEC));
 }

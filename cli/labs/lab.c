@@ -43,14 +43,6 @@ int lab_renew(const struct named *named, const struct control_request *request, 
     return result;
 }
 
-static json_t *describe_failure(const struct error *failure)
-{
-    if (failure->number == 0)
-        return json_null();
-    return json_pack("{s:s,s:o}", "code", failure->code, "message",
-                     json_lossy_text(failure->message));
-}
-
 json_t *lab_describe(const struct named *named, const struct record *record)
 {
     pid_t pid = 0;
@@ -62,7 +54,7 @@ json_t *lab_describe(const struct named *named, const struct record *record)
         record_describe_ports(record), "workspace", json_lossy_text(record->workspace), "pid",
         has_pid ? json_integer(pid) : json_null(), "exit_code",
         record->service_ended ? json_integer(record->exit_code) : json_null(), "failure",
-        describe_failure(&record->failure));
+        record_describe_failure(&record->failure));
 }
 
 int lab_print(const struct invocation *invocation, const struct named *named,

@@ -29,7 +29,7 @@ static void put_clear(struct put *put)
 static ssize_t read_local(void *context, char *bytes, size_t size)
 {
     struct put *put = context;
-    ssize_t count = io_read_full(put->file, bytes, size);
+    ssize_t count = io_read_patiently(put->file, bytes, size);
     if (count < 0)
         return error_system(put->transfer.error, (int)count, "cannot read %s", put->local);
     int result = transfer_count(&put->transfer, (size_t)count);

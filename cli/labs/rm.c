@@ -13,7 +13,8 @@ static int remove_entry(struct visitor *visitor, const struct tree_entry *entry,
 
 static int remove_tree(struct visitor *visitor, const struct tree *tree, size_t *removed)
 {
-    /* What a rule protects is tried first, so that a refusal comes before any loss. */
+    /* What a deny or deny-write rule protects is tried first, so that its refusal comes before any
+     * loss. A hidden or pinned entry is met only at its directory. */
     int result = 0;
     ARRAY_FOR_EACH (entry, &tree->entries)
         if (result == 0 && entry->stat.verdict != VERDICT_ALLOW)

@@ -1,5 +1,6 @@
 /* cordon stop and cordon destroy. */
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/audit_log.h"
 #include "cli/labs/lab.h"
 
@@ -14,7 +15,7 @@ static int stop_running(const struct named *named, struct record *record, struct
         return result;
     if (named_await_end(named, error) < 0 || named_load(named, record, error) < 0)
         return error->number;
-    if (record->failure.number == 0 || record->service_ended)
+    if (record->failure.number == 0 || text_equal(record->failure.code, "service_failed"))
         return 0;
     *error = record->failure;
     return error_context(error, "%s", named->name);

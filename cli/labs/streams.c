@@ -7,7 +7,6 @@
 #include <pty.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 
 /* More than a terminal's buffers hold. Unlike a pipe, it cannot tell how much that is. */
 enum { TERMINAL_BUFFER_BYTES = 256 * 1024 };
@@ -47,24 +46,20 @@ static int open_pipes(struct streams *streams)
     return result < 0 ? result : open_pipe(&streams->outputs[0].from, &streams->theirs[1], true);
 }
 
-static bool outputs_are_joined(void)
-{
-    struct stat out, err;
-    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
-           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
-}
-
 int streams_open(struct streams *streams, bool collect, uint64_t limit)
 {
     streams->limit = limit;
     streams->outputs[0].to = collect ? -1 : STDOUT_FILENO;
     streams->outputs[1].to = collect ? -1 : STDERR_FILENO;
-    bool interactive = !collect && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    /* A job in the background would be stopped for taking the terminal. */
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    bool interactive = !collect && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
+                       (foreground < 0 || foreground == getpgrp());
     int result = interactive ? open_terminal(streams) : open_pipes(streams);
     if (result < 0)
         return result;
     /* One channel keeps the order of what goes to one place. */
-    if (!collect && outputs_are_joined())
+    if (!collect && io_same_file(STDOUT_FILENO, STDERR_FILENO))
         return duplicate(streams->theirs[1], &streams->theirs[2]);
     return open_pipe(&streams->outputs[1].from, &streams->theirs[2], true);
 }

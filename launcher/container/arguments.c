@@ -165,8 +165,9 @@ static void add_scratch_space(struct line *line)
     add_tmpfs(line, "/var/tmp", "1777");
     if (line->client->is_podman) /* in place of its own, which has no limit */
         add_tmpfs(line, "/run", "755");
-    if (spec->limits.tmp_size)
-        add(line, "--shm-size=%" PRIu64, spec->limits.tmp_size);
+    /* A tmpfs takes half the memory by itself, but the engines give this one 64 MiB. */
+    add(line, "--shm-size=%" PRIu64,
+        spec->limits.tmp_size ?: (uint64_t)sysconf(_SC_PHYS_PAGES) / 2 * (uint64_t)getpagesize());
     if (spec->kept_home && !is_taken(spec, spec->home))
         add_bind(line, spec->kept_home, spec->home, true);
     else if (!text_equal(spec->home, "/tmp"))

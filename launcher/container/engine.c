@@ -25,10 +25,11 @@ enum {
     REMOVAL_TIMEOUT_MS = 30000, /* for the engine to remove a container that has ended */
 };
 
-/* A sandbox, or a further command, which has only `process` and `command`. */
+/* A sandbox, or a further command, which has only the first three. */
 struct container {
     struct sandbox_process process;
     struct attendant command;
+    struct kill_watch kills;
     struct client client;
     struct stage stage;
     struct setup setup;
@@ -237,6 +238,7 @@ static int container_start(const struct engine *engine, const struct sandbox_spe
         status = setup_run(&container->setup, error);
     if (status == 0)
         status = stage_withdraw(&container->stage, error);
+    kill_watch_start(&container->kills, container->setup.cgroup);
     if (status == 0)
         status = start_main_command(container, spec, error);
     if (status == 0)
@@ -262,6 +264,7 @@ static int container_exec(struct sandbox_process *sandbox, const struct sandbox_
     CLEANUP(container_freep) struct container *exec = container_new(sandbox->engine);
     if (!exec)
         return error_no_memory(error);
+    kill_watch_start(&exec->kills, ((struct container *)sandbox)->setup.cgroup);
     int status = start_command((struct container *)sandbox, command, exec, error);
     if (status == 0)
         *out = &TAKE(exec)->process;
@@ -284,12 +287,11 @@ static int container_finish(struct sandbox_process *process, struct sandbox_resu
                             struct error *error)
 {
     CLEANUP(container_freep) struct container *container = (struct container *)process;
-    const char *cgroup = container->setup.cgroup;
     int exit_code = container->command.pid > 0 ? attendant_finish(&container->command)
                                                : 128 + container->stopped_by;
     if (exit_code < 0)
         return error_system(error, exit_code, "cannot wait for the command");
-    *result = (struct sandbox_result){exit_code, cgroup && cgroup_memory_kills(cgroup) > 0};
+    *result = (struct sandbox_result){exit_code, kill_watch_fired(&container->kills)};
     int status = remove_container(container, error);
     stage_close(&container->stage, status < 0);
     return status;

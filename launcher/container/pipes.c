@@ -29,13 +29,6 @@ struct pipes {
     atomic_int outputs_left;
 };
 
-static bool is_same_file(int first, int second)
-{
-    struct stat a, b;
-    return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 /* Open to all, so that a container of another user can reopen it as /dev/stdout. */
 static int open_pipe(int *read_end, int *write_end)
 {
@@ -73,7 +66,7 @@ int pipes_open(const struct sandbox_command *command, struct pipes **out)
     if (status == 0)
         status = open_pipe(&each[1].outer, &each[1].inner);
     /* One pipe keeps the order of what goes to one place. */
-    if (status == 0 && !is_same_file(each[1].host, each[2].host))
+    if (status == 0 && !io_same_file(each[1].host, each[2].host))
         status = open_pipe(&each[2].outer, &each[2].inner);
     if (status < 0)
         return status;
@@ -120,34 +113,11 @@ void pipes_resize(const struct pipes *pipes)
         (void)send_keys(&pipes->each[0], &(struct keys_message){0}, 0);
 }
 
-/* These two also work on a descriptor that another of its holders has made non-blocking. */
-static ssize_t read_patiently(int fd, void *bytes, size_t size)
-{
-    ssize_t got;
-    while ((got = read(fd, bytes, size)) < 0 && (errno == EAGAIN || errno == EINTR))
-        (void)poll(&(struct pollfd){fd, POLLIN, 0}, 1, -1);
-    return got;
-}
-
-static bool write_patiently(int fd, const char *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(fd, bytes + done, size - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno == EAGAIN || errno == EINTR)
-            (void)poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
-        else
-            return false;
-    }
-    return true;
-}
-
 static ssize_t copy_some(int from, int to)
 {
     char bytes[COPY_BYTES];
-    ssize_t size = read_patiently(from, bytes, sizeof(bytes));
-    return size > 0 && write_patiently(to, bytes, (size_t)size) ? size : 0;
+    ssize_t size = io_read_patiently(from, bytes, sizeof(bytes));
+    return size > 0 && io_write_all(to, bytes, (size_t)size) == 0 ? size : 0;
 }
 
 static void *copy_keys(void *argument)
@@ -155,7 +125,7 @@ static void *copy_keys(void *argument)
     const struct stream *input = argument;
     struct keys_message message = {0};
     for (ssize_t count;
-         (count = read_patiently(input->host, message.keys, sizeof(message.keys))) > 0;)
+         (count = io_read_patiently(input->host, message.keys, sizeof(message.keys))) > 0;)
         if (send_keys(input, &message, (size_t)count) < 0)
             break;
     (void)shutdown(input->outer, SHUT_WR);

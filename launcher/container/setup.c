@@ -59,8 +59,12 @@ static struct setup_message request(enum setup_step step, const char *path)
 /* The docker client adds the host's proxies, passwords and all, to every container. */
 static bool is_proxy_variable(const char *entry)
 {
-    const char *suffix = strcasestr(entry, "_proxy=");
-    return suffix && suffix < strchr(entry, '=');
+    for (const char *const *name =
+             WORDS("http_proxy=", "https_proxy=", "ftp_proxy=", "all_proxy=", "no_proxy=");
+         *name; name++)
+        if (strncasecmp(entry, *name, strlen(*name)) == 0)
+            return true;
+    return false;
 }
 
 static int keep_variables(struct setup *setup, struct greeting *greeting, struct error *error)

@@ -5,6 +5,7 @@
 #include "launcher/jail/init.h"
 #include "launcher/jail/namespaces.h"
 #include "launcher/landlock.h"
+#include "launcher/limits/cgroup.h"
 #include "launcher/limits/limits.h"
 
 #include <poll.h>
@@ -21,6 +22,7 @@ struct jail {
     int pidfd, mount_namespace;
     ARRAY(int) fuse_roots;
     struct limits *limits;
+    struct kill_watch kills;
     struct terminal terminal;
     bool killed;
 };
@@ -157,6 +159,7 @@ static int jail_start(const struct sandbox_spec *spec, const struct sandbox_hook
         result = serve_mount(jail, i, hooks, error);
     if (result >= 0 && wants_factory)
         result = connect_network(jail, hooks, error);
+    kill_watch_start(&jail->kills, limits_cgroup(jail->limits));
     if (result >= 0)
         result = release_command(jail, error);
     if (result < 0)
@@ -171,6 +174,7 @@ static int jail_exec(struct sandbox_process *sandbox, const struct sandbox_comma
     CLEANUP(jail_freep) struct jail *exec = jail_new();
     if (!exec)
         return error_no_memory(error);
+    kill_watch_start(&exec->kills, limits_cgroup(((struct jail *)sandbox)->limits));
     struct jail_message answer = {0};
     exec->process.done = execs_request(sandbox->done, command);
     int result = exec->process.done;
@@ -205,7 +209,7 @@ static int jail_finish(struct sandbox_process *process, struct sandbox_result *r
     int ended = jail->init > 0 ? end_init(jail) : 0;
     if (ended < 0)
         return error_system(error, ended, "cannot end the jail, which waits for a file server");
-    *result = (struct sandbox_result){last.value, limits_memory_kills(jail->limits) > 0};
+    *result = (struct sandbox_result){last.value, kill_watch_fired(&jail->kills)};
     return 0;
 }
 

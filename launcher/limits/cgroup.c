@@ -146,9 +146,20 @@ unsigned cgroup_enforced(const char *directory, const struct sandbox_limits *lim
     return enforced;
 }
 
-uint64_t cgroup_memory_kills(const char *directory)
+static uint64_t memory_kills(const char *directory)
 {
     AUTO_FREE char *text = read_setting(directory, "memory.events");
     const char *count = value_of(text, "oom_kill ");
     return count ? strtoull(count, NULL, 10) : 0;
+}
+
+void kill_watch_start(struct kill_watch *watch, const char *directory)
+{
+    (void)snprintf(watch->directory, sizeof(watch->directory), "%s", directory ?: "");
+    watch->before = directory ? memory_kills(directory) : 0;
+}
+
+bool kill_watch_fired(const struct kill_watch *watch)
+{
+    return *watch->directory && memory_kills(watch->directory) > watch->before;
 }

@@ -3,6 +3,8 @@
 
 #include "launcher/sandbox.h"
 
+#include <limits.h>
+
 enum cgroup_controller { CGROUP_MEMORY = 1, CGROUP_CPU = 2, CGROUP_PIDS = 4 };
 
 /* cpu.max gives a quota for each period of this length. */
@@ -31,4 +33,14 @@ const char *cgroup_controller_flag(unsigned controllers);
 unsigned cgroup_needed(const struct sandbox_limits *limits, bool defaults);
 /* The controllers whose limit is in force on the cgroup, by its own setting or an ancestor's. */
 unsigned cgroup_enforced(const char *directory, const struct sandbox_limits *limits);
-uint64_t cgroup_memory_kills(const char *directory);
+
+/* Tells whether the kernel has killed a process for memory since the start. A zeroed one never
+ * does. */
+struct kill_watch {
+    char directory[PATH_MAX];
+    uint64_t before;
+};
+
+/* `directory` may be NULL. */
+void kill_watch_start(struct kill_watch *watch, const char *directory);
+bool kill_watch_fired(const struct kill_watch *watch);

@@ -118,7 +118,8 @@ static int enter_cgroup(struct limits *limits, const struct delegation *place,
     if (status < 0)
         return error_system(error, status, "cannot set up a cgroup in %s",
                             place->parent ? place->parent : "systemd");
-    return limits_admit(limits, init, error);
+    status = write_number(limits->own, "cgroup.procs", (uint64_t)init);
+    return status < 0 ? error_system(error, status, "cannot enter %s", limits->directory) : 0;
 }
 
 /* *unmet starts as what the user asked for, and ends as the part that is not in force. */
@@ -205,19 +206,9 @@ int limits_impose(const struct sandbox_limits *wanted, pid_t init, struct limits
     return 0;
 }
 
-int limits_admit(const struct limits *limits, pid_t process, struct error *error)
+const char *limits_cgroup(const struct limits *limits)
 {
-    if (!limits)
-        return 0;
-    AUTO_CLOSE int directory = or_errno(open(limits->directory, O_PATH | O_CLOEXEC));
-    int status =
-        directory < 0 ? directory : write_number(directory, "cgroup.procs", (uint64_t)process);
-    return status < 0 ? error_system(error, status, "cannot enter %s", limits->directory) : 0;
-}
-
-uint64_t limits_memory_kills(const struct limits *limits)
-{
-    return limits ? cgroup_memory_kills(limits->directory) : 0;
+    return limits ? limits->directory : NULL;
 }
 
 void limits_free(struct limits *limits)

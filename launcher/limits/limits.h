@@ -19,12 +19,8 @@ int limits_check_container(const struct sandbox_limits *wanted, struct error *er
 /* Inside the jail's user namespace, in each command's process before exec: RLIMIT_NPROC. */
 int limits_restrict_self(const struct sandbox_limits *wanted);
 
-/* For a process that joins by setns(), before it forks. Children of init need nothing, and are the
- * better way: from a login session, the kernel may refuse this move. */
-int limits_admit(const struct limits *limits, pid_t process, struct error *error);
-
-/* How many processes the kernel has killed for memory so far. It stays readable after init ends. */
-uint64_t limits_memory_kills(const struct limits *limits);
+/* Its directory, which stays readable after init ends; NULL if there is none. */
+const char *limits_cgroup(const struct limits *limits);
 
 /* Once init has been reaped: removes the cgroup. */
 void limits_free(struct limits *limits);

@@ -36,7 +36,7 @@ json_t *record_describe_ports(const struct record *record)
     return TAKE(ports);
 }
 
-static json_t *failure_to_json(const struct error *failure)
+json_t *record_describe_failure(const struct error *failure)
 {
     if (failure->number == 0)
         return json_null();
@@ -61,7 +61,7 @@ int record_save(int directory, const struct record *record, struct error *error)
         {"ports", record_describe_ports(record)},
         {"outputs", json_exact(record->outputs)},
         {"exit_code", record->service_ended ? json_integer(record->exit_code) : json_null()},
-        {"failure", failure_to_json(&record->failure)},
+        {"failure", record_describe_failure(&record->failure)},
     };
     AUTO_JSON json_t *json = json_object();
     bool complete = true;

@@ -43,3 +43,5 @@ void record_clear(struct record *record);
 
 /* [{host, inside}]; NULL means no memory. */
 json_t *record_describe_ports(const struct record *record);
+/* {code, message}, or null. */
+json_t *record_describe_failure(const struct error *failure);

@@ -145,11 +145,10 @@ static int merge_entry(struct answer *answer, struct s3_entry *entry)
 
 static int merge_page(struct answer *answer, struct s3_page *page, struct error *error)
 {
-    struct s3_store *store = answer->store;
     /* An empty page counts too, so that a listing without end stops. */
     answer->entries += page->entries.count > 0 ? page->entries.count : 1;
-    if (answer->entries > S3_STORE_MAX_ENTRIES)
-        return error_set(error, -EOVERFLOW,
+    if (answer->entries > S3_STORE_MAX_ENTRIES) /* on EOVERFLOW, ls would read again for ever */
+        return error_set(error, -EFBIG,
                          "\"%s\" has more than %d entries and cannot be listed; "
                          "its files can still be opened by name",
                          answer->prefix.text, S3_STORE_MAX_ENTRIES);

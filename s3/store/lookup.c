@@ -47,7 +47,7 @@ static int ask(struct s3_store *store, struct s3_node *parent, const char *name,
     if (is_worth_listing(directory)) {
         uint64_t listed_before = directory->listed_at;
         int result = s3_listing_load(store, parent, !directory->large, error);
-        if ((result < 0 && result != -EOVERFLOW) || directory->listed_at > listed_before)
+        if ((result < 0 && result != -EFBIG) || directory->listed_at > listed_before)
             return result;
     }
     directory->probes++;

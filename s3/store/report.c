@@ -31,7 +31,7 @@ int s3_report_failure(struct s3_store *store, const struct error *error)
     case EMFILE:
     case ENOMEM:
     case ENOSPC:
-    case EOVERFLOW:
+    case EFBIG:
         return error->number;
     case EHOSTUNREACH:
         store->unreachable_at = clock_ns();

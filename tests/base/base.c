@@ -1,8 +1,8 @@
-#include "base/message.h"
 #include "base/atomic_file.h"
 #include "base/audit.h"
 #include "base/io.h"
 #include "base/json.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/xdg.h"
@@ -83,7 +83,7 @@ Test(base, an_abandoned_replacement_leaves_the_old_file_alone)
     AUTO_CLOSE int directory = open(".", O_RDONLY | O_CLOEXEC);
     struct atomic_file file;
     cr_assert_eq(atomic_file_open(&file, directory, 0644), 0);
-    cr_assert_eq(atomic_file_commit(&file, "missing/file"), -ENOENT);
+    cr_assert_eq(atomic_file_commit(&file, "missing/file", true), -ENOENT);
     atomic_file_close(&file);
     assert_prints(shell("ls -A; cat file"), "file\nold");
 }

@@ -72,7 +72,7 @@ Test(config_syntax, a_doubtful_line_stops_the_launch)
         {"deny = [\"a\"]", "deny: this looks like a list"},
         {"deny = \u201ca\u201d", "deny: these are typographic quotes"},
         {"deny =\u00a0a", "deny: there is a no-break space"},
-        {"deny = [a", "bad pattern '[a'"},
+        {"deny = [a", "deny: bad pattern '[a'"},
         {"timeout = 1 fortnight", "timeout: '1 fortnight' is not valid"},
         {"strict-links = always", "strict-links: 'always' is neither true nor false"},
         {"[sh", "a section is written [NAME]"},

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -152,4 +153,26 @@ Test(containers, it_works_on_a_terminal)
     struct result result = finish(child);
     assert_status(result, 5);
     assert_contains(result.out, "11 77");
+}
+
+Test(containers, shared_memory_is_as_large_as_tmp)
+{
+    assert_ok(inside("dd if=/dev/zero of=/dev/shm/f bs=1M count=70"));
+}
+
+static const char *image_with(const char *variable)
+{
+    assert_ok(shell("mkdir -p ../image/bin; cp /bin/busybox ../image/bin/sh; "
+                    "tar -C ../image -cf ../image.tar ."));
+    const char *name = format("localhost/variable-%zu", strlen(variable));
+    assert_ok(host("podman", "import", "-q", "--change", format("ENV %s", variable), "--change",
+                   "ENV PATH=/bin", "../image.tar", name));
+    return name;
+}
+
+Test(containers, the_images_variables_get_in_up_to_a_limit)
+{
+    assert_prints(inside("echo $TRUST_PROXY", "--image", image_with("TRUST_PROXY=1")), "1\n");
+    assert_fails(inside("true", "--image", image_with(format("A=%065535d", 0))), 125,
+                 "shorten its ENV");
 }

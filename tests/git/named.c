@@ -177,7 +177,8 @@ Test(named, a_hooks_path_that_climbs_out_and_comes_back)
 {
     use_tracked_hooks();
     assert_ok(shell("ln -s work/tools ../shared; git config core.hooksPath ../shared/hooks"));
-    assert_refused_after("probe create tools/other", "probe append tools/hooks/pre-commit ./payload");
+    assert_refused_after("probe create tools/other",
+                         "probe append tools/hooks/pre-commit ./payload");
     assert_file("tools/hooks/pre-commit", "#!/bin/sh\n");
 }
 
@@ -206,4 +207,28 @@ Test(named, a_hook_too_large_for_a_new_worktree)
     use_tracked_hooks();
     assert_ok(shell("truncate -s 65537 tools/hooks/pre-commit; git commit -qnam large"));
     assert_fails(inside("git worktree add -q w"), 128, "tools/hooks/pre-commit");
+}
+
+Test(named, more_named_paths_than_the_limit_in_the_users_file_shut_the_mount)
+{
+    make_repository();
+    assert_ok(shell("seq -f \"[filter.f]clean=$PWD/a%g\" 1025 >>~/.gitconfig"));
+    assert_refused("probe create new");
+    cr_assert_not(exists("new"));
+}
+
+Test(named, a_repository_past_the_survey_counts_once_it_is_written_in)
+{
+    assert_ok(
+        shell("seq 257 | xargs mkdir; git init -q 1/n; git -C 1/n config core.hooksPath ../../h; "
+              "mkdir h"));
+    assert_refused_after("probe create 1/n/f", "probe create h/pre-commit");
+}
+
+Test(named, includes_are_followed_as_deep_as_git_follows_them)
+{
+    make_repository();
+    assert_ok(shell("for i in $(seq 11); do echo \"[include]path=f$((i + 1))\" >f$i; done; "
+                    "echo '[include]path=../f1' >>.git/config"));
+    assert_refused_after("probe create f13", "probe append f10 x");
 }

@@ -81,3 +81,11 @@ Test(pointers, the_hosts_own_links_are_followed)
     assert_refused("probe create h/pre-commit");
     assert_ok(inside("git commit -q --allow-empty -m x; git config user.name B"));
 }
+
+Test(pointers, their_targets_are_bounded)
+{
+    assert_ok(shell("git config --global core.hooksPath .hooks; seq 4097 | xargs mkdir"));
+    assert_status(inside("for i in $(seq 4096); do echo \"gitdir: ../t$i\" >$i/.git; done; "
+                         "probe write 4097/.git 'gitdir: ../t4097'"),
+                  EMLINK);
+}

@@ -230,3 +230,22 @@ Test(exec, it_sees_no_stale_data_past_the_inotify_limit_either)
                       format("%03u", i));
     }
 }
+
+/* As a parent in Node.js leaves the pipes that it shares. */
+Test(exec, streams_may_be_non_blocking)
+{
+    start_lab();
+    assert_prints(
+        shell("unblock() { perl -MFcntl -e \"fcntl $1, F_SETFL, O_NONBLOCK\"; }\n"
+              "{ sleep 0.5; head -c 1M /dev/zero; } | { unblock STDIN; cordon put -q lab - f; }\n"
+              "{ unblock STDOUT; cordon exec lab cat f; cordon get -q lab f -; } | "
+              "{ sleep 0.5; wc -c; }"),
+        "2097152\n");
+}
+
+Test(exec, in_a_background_job)
+{
+    start_lab();
+    write_file("job", "set -m; cordon exec lab echo ran & wait $!; echo status $?\n");
+    assert_contains(host("script", "-qec", "bash job", "/dev/null").out, "status 0");
+}

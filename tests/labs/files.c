@@ -227,3 +227,11 @@ Test(files, a_slow_transfer_shows_progress_on_a_terminal)
                       "echo x) | cordon put lab - f";
     assert_contains(host("script", "-qec", put, "/dev/null").out, "cordon: put 2 B");
 }
+
+Test(files, get_keeps_the_mode_of_what_it_replaces)
+{
+    start_lab();
+    assert_ok(in_lab("echo new >f"));
+    assert_prints(shell("touch f; chmod 666 f; cordon get -q lab f f; stat -c %a f; cat f"),
+                  "666\nnew\n");
+}

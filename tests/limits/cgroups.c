@@ -33,7 +33,7 @@ Test(cgroups, the_jail_is_held_to_its_limits)
         "echo \"left: $(ls /sys/fs/cgroup/user | grep -c cordon)\"\n");
     for (const char *const *line =
              ARGV("fits: 0\n", "over: 137\n", "memory", "quota: 10000 100000\n",
-                  "default: 2147483648\n", "exec: 137\n", "after: 0\n", "left: 0\n");
+                  "default: 2147483648\n", "raises the limit\nexec: 137\nafter: 0\n", "left: 0\n");
          *line; line++)
         assert_contains(out, *line);
 }
@@ -43,7 +43,9 @@ Test(cgroups, roots_podman_with_crun_is_held_to_its_limits_and_the_rules)
 {
     const char *out = in_machine(
         "--root",
-        "export STORAGE_DRIVER=vfs CONTAINERS_CONF=~/conf; mkdir -p ../image/bin\n"
+        "export CONTAINERS_STORAGE_CONF=~/storage CONTAINERS_CONF=~/conf; mkdir -p ../image/bin\n"
+        "printf '[storage]\\ndriver=\"vfs\"\\nrunroot=\"/run/s\"\\ngraphroot=\"/tmp/s\"\\n' "
+        ">~/storage\n"
         "printf '[engine]\\ncgroup_manager=\"cgroupfs\"\\nevents_logger=\"file\"\\n' >~/conf\n"
         "cp /bin/busybox ../image/bin/sh; tar -C ../image -c . | podman import -q - localhost/sh\n"
         "echo secret >.env\n"

@@ -1,5 +1,7 @@
 /* Each limit at its real value. The server makes up the objects of a directory named crowd-N. */
 #include "base/clock.h"
+#include "s3/settings.h"
+#include "s3/store/internal.h"
 #include "tests/s3/support.h"
 
 #include <string.h>
@@ -19,7 +21,7 @@ Test(limits, entries_in_a_directory)
     struct result result = reading("cd crowd-500001; ls >/dev/null || echo $?; cat kept");
     assert_prints(result, "2\nkept");
     assert_contains(result.err, "more than 500000 entries");
-    assert_contains(result.err, strerror(EOVERFLOW));
+    assert_contains(result.err, strerror(EFBIG));
 }
 
 Test(limits, entries_in_a_renamed_directory)
@@ -28,6 +30,41 @@ Test(limits, entries_in_a_renamed_directory)
     assert_status(writing("probe rename crowd-100001 moved"), EXDEV);
     cr_assert_eq(count_requests(server, "PUT /bucket/p/moved"), 0);
     assert_file(object_file("p%2Fcrowd-100001%2Fkept"), "kept");
+}
+
+static int pass_over(void *context, const struct store_entry *entry)
+{
+    (void)context, (void)entry;
+    return 0;
+}
+
+static size_t names_in(struct store *store)
+{
+    LOCKED(&s3_store_of(store)->lock);
+    return s3_store_of(store)->tree.names.count;
+}
+
+Test(limits, names_in_memory)
+{
+    start_with_crowd(200001);
+    struct error error;
+    CLEANUP(s3_settings_freep) struct s3_settings *settings = NULL;
+    CLEANUP(s3_client_freep) struct s3_client *client = NULL;
+    CLEANUP(store_freep) struct store *store = NULL;
+    cr_assert_eq(s3_settings_load(NULL, false, &settings, &error), 0);
+    cr_assert_eq(s3_client_new(settings, "bucket", &client, &error), 0);
+    struct s3_store_settings mount = {"m", client, "p/crowd-200001/", .journal = -1, .audit = -1};
+    cr_assert_eq(s3_store_new(&mount, &store, &error), 0);
+    cr_assert_eq(store->ops->list(store, &(struct path){0}, pass_over, NULL), 0);
+    cr_assert_gt(names_in(store), 0);
+    assert_eventually(names_in(store) == 0);
+}
+
+Test(limits, a_buckets_name)
+{
+    start_faulty();
+    assert_ok(inside("true", "--s3", format("m=s3://%0255d/", 0)));
+    assert_fails(inside("true", "--s3", format("m=s3://%0256d/", 0)), 125, "not a valid S3 URL");
 }
 
 Test(limits, elements_of_a_reply)
@@ -70,7 +107,7 @@ Test(limits, memory_for_reading_ahead)
 
 static const char *staged_sizes(void)
 {
-    return shell("find $XDG_STATE_HOME -name 'data-*' -printf '%s\\n' || true").out;
+    return shell("find ~/.local/state -name 'data-*' -printf '%s\\n' || true").out;
 }
 
 Test(limits, uploaded_files_that_stay_on_the_disk)

@@ -71,7 +71,8 @@ Test(outputs, a_launch_that_fails_leaves_the_old_manifest)
     start_faulty();
     for (const char *const *place = ARGV("s3://bucket/o/", scratch("o")); *place; place++) {
         assert_ok(inside("echo 1 >$CORDON_OUTPUTS/a", "--outputs", *place));
-        assert_fails(inside("true", "--outputs", *place, "--overwrite", "--cpus", "1"), 125, "--cpus");
+        assert_fails(inside("true", "--outputs", *place, "--overwrite", "--cpus", "1"), 125,
+                     "--cpus");
         assert_ok(cordon("verify", *place));
     }
 }
@@ -106,7 +107,7 @@ Test(outputs, verify_needs_no_permission_outside_the_prefix)
 Test(outputs, a_huge_hole_is_not_uploaded_early)
 {
     struct child server = start_faulty();
-    struct child child = start_inside("cd $CORDON_OUTPUTS; truncate -s 1T hole; sleep 0.1; "
+    struct child child = start_inside("cd $CORDON_OUTPUTS; truncate -s 65M hole; sleep 0.1; "
                                       "echo 1 >later; read -r _; rm hole",
                                       "--outputs", "s3://bucket/o/");
     assert_eventually(exists(object_file("o%2Flater")));
@@ -119,8 +120,8 @@ Test(outputs, a_discarded_delivery_aborts_its_multipart_uploads)
 {
     struct child server = start_faulty();
     set_faults("stall 1-999 o/big.partNumber");
-    struct child child = start_inside("yes | head -c 9M >$CORDON_OUTPUTS/big; read -r _", "--outputs",
-                                      "s3://bucket/o/");
+    struct child child = start_inside("yes | head -c 9M >$CORDON_OUTPUTS/big; read -r _",
+                                      "--outputs", "s3://bucket/o/");
     await_output(server, "hanging");
     crash(child);
     assert_ok(cordon("recover", "--discard", "s3://bucket/o"));

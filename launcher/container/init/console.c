@@ -13,7 +13,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 
 /* More than a pty holds, so that all of the command's output is shown, and not all that is left
  * running may add. */
@@ -26,21 +25,14 @@ struct session {
     size_t keys_sent, key_count;
 };
 
-static bool stderr_is_stdout(void)
-{
-    struct stat out, err;
-    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
-           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
-}
-
 static _Noreturn void become_command(char *const *argv, int slave)
 {
     sigset_t none;
     sigemptyset(&none);
     if (setsid() < 0 || ioctl(slave, TIOCSCTTY, 0) < 0 ||
-        (stderr_is_stdout() && dup2(slave, STDERR_FILENO) < 0) || dup2(slave, STDIN_FILENO) < 0 ||
-        dup2(slave, STDOUT_FILENO) < 0 || io_close_others(NULL, 0) < 0 ||
-        sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        (io_same_file(STDOUT_FILENO, STDERR_FILENO) && dup2(slave, STDERR_FILENO) < 0) ||
+        dup2(slave, STDIN_FILENO) < 0 || dup2(slave, STDOUT_FILENO) < 0 ||
+        io_close_others(NULL, 0) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
         command_fail("take the terminal", -errno);
     command_execute(&(struct sandbox_command){.argv = argv, .environment = environ});
 }
