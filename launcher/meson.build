@@ -8,6 +8,7 @@ syscall_filters = custom_target(
 
 launcher_sources = files(
   'confine.c',
+  'fusermount.c',
   'jail/command.c',
   'jail/engine.c',
   'jail/execs.c',

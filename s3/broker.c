@@ -38,7 +38,9 @@ static const char *take_word(const char *text, char *word)
     return quote ? NULL : text;
 }
 
-int s3_broker_split(const char *command, struct strings *words)
+/* Splits a command as a shell would at blanks, quotes and backslashes, and expands nothing.
+ * -EINVAL if a quote is left open or there is no word. */
+static int split_command(const char *command, struct strings *words)
 {
     AUTO_FREE char *word = malloc(strlen(command) + 1);
     if (!word)
@@ -130,7 +132,7 @@ static _Noreturn void serve(char *const *argv, int socket)
 int s3_broker_start(const char *command, pid_t *pid, int *socket, struct error *error)
 {
     AUTO_STRINGS struct strings argv = {0};
-    int result = s3_broker_split(command, &argv);
+    int result = split_command(command, &argv);
     if (result == -EINVAL)
         return error_coded(error, result, "s3_settings", "credential_process has an open quote");
     int sockets[2];

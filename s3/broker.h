@@ -7,10 +7,6 @@
 
 enum { S3_BROKER_MAX_OUTPUT = 32 * 1024 }; /* session tokens have a few thousand bytes */
 
-/* Splits a command as a shell would at blanks, quotes and backslashes, and expands nothing.
- * -EINVAL if a quote is left open or there is no word. */
-int s3_broker_split(const char *command, struct strings *words);
-
 int s3_broker_start(const char *command, pid_t *pid, int *socket, struct error *error);
 /* Has the command run once, and gives the size of what it printed. */
 ssize_t s3_broker_ask(int socket, char output[S3_BROKER_MAX_OUTPUT], struct error *error);

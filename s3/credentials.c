@@ -54,8 +54,9 @@ static const char *member(const json_t *object, const char *name)
     return json_string_value(json_object_get(object, name));
 }
 
-int s3_credentials_parse(struct s3_credentials *credentials, const char *text, size_t size,
-                         struct error *error)
+/* Takes what a credential_process printed. */
+static int parse_output(struct s3_credentials *credentials, const char *text, size_t size,
+                        struct error *error)
 {
     /* The parser's own message would quote the secrets. */
     AUTO_JSON json_t *json = json_loadb(text, size, 0, NULL);
@@ -80,7 +81,7 @@ static int ask(struct s3_credentials *credentials, struct error *error)
     char output[S3_BROKER_MAX_OUTPUT];
     ssize_t size = s3_broker_ask(credentials->broker_socket, output, error);
     credentials->asked_ms = clock_ms();
-    return size < 0 ? (int)size : s3_credentials_parse(credentials, output, (size_t)size, error);
+    return size < 0 ? (int)size : parse_output(credentials, output, (size_t)size, error);
 }
 
 int s3_credentials_from_process(struct s3_credentials *credentials, const char *command,

@@ -28,9 +28,6 @@ int s3_credentials_set(struct s3_credentials *credentials, const char *id, const
 /* Forks, so call it before starting threads. The command is split into words; no shell sees it. */
 int s3_credentials_from_process(struct s3_credentials *credentials, const char *command,
                                 struct error *error);
-/* Takes what a credential_process printed. */
-int s3_credentials_parse(struct s3_credentials *credentials, const char *text, size_t size,
-                         struct error *error);
 
 /* Renews keys that are about to expire, which may take as long as the process does. */
 int s3_credentials_refresh(struct s3_credentials *credentials, struct error *error);

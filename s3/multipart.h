@@ -37,6 +37,3 @@ int s3_multipart_abort_noted(struct s3_client *client, struct error *error);
 
 /* object.c. Fails with the code "conflict". */
 int s3_conflict(const struct s3_client *client, const char *key, int number, struct error *error);
-/* -ESTALE if another object is there, and -ENOENT if one should be and is not. */
-int s3_check_condition(struct s3_client *client, const char *key, const char *condition,
-                       struct error *error);

@@ -43,8 +43,9 @@ int s3_conflict(const struct s3_client *client, const char *key, int number, str
                        client->bucket, key);
 }
 
-int s3_check_condition(struct s3_client *client, const char *key, const char *condition,
-                       struct error *error)
+/* -ESTALE if another object is there, and -ENOENT if one should be and is not. */
+static int check_condition(struct s3_client *client, const char *key, const char *condition,
+                           struct error *error)
 {
     struct s3_object object = {.etag = S3_ABSENT};
     int result = condition ? s3_head(client, key, &object, error) : 0;
@@ -60,7 +61,7 @@ int s3_check_condition(struct s3_client *client, const char *key, const char *co
 
 int s3_delete(struct s3_client *client, const char *key, const char *condition, struct error *error)
 {
-    int result = s3_check_condition(client, key, condition, error);
+    int result = check_condition(client, key, condition, error);
     if (result < 0 || (condition && !*condition))
         return result == -ENOENT ? 0 : result;
     for (;; condition = S3_ANY) {
@@ -138,7 +139,7 @@ int s3_copy(struct s3_client *client, const char *from, const struct s3_object *
 {
     struct copy copy = {client, from, to, source};
     struct s3_object made = {.size = source->size, .modified = time(NULL)};
-    int result = s3_check_condition(client, to, condition, error);
+    int result = check_condition(client, to, condition, error);
     if (result < 0)
         return error->number = result == -ENOENT ? -ESTALE : result;
     result = source->size > COPY_PART ? copy_parts(&copy, condition, made.etag, error)

@@ -73,7 +73,8 @@ static int parse_key(struct parser *parser, char *line, size_t indent)
     return 0;
 }
 
-int s3_profile_parse(struct s3_profile_file *file, size_t size, struct error *error)
+/* Parses file->text, which has `size` bytes and then a NUL. */
+static int parse_file(struct s3_profile_file *file, size_t size, struct error *error)
 {
     if (memchr(file->text, '\0', size))
         return error_coded(error, -EINVAL, "s3_settings", "it is not UTF-8 text; save it as that");
@@ -108,7 +109,7 @@ int s3_profile_load(const char *path, struct s3_profile_file *file, struct error
                            units_size(S3_MAX_PROFILE_FILE).text);
     if (result < 0)
         return error_system(error, result, "cannot read %s", path);
-    return s3_profile_parse(file, size, error) < 0 ? error_context(error, "%s", path) : 0;
+    return parse_file(file, size, error) < 0 ? error_context(error, "%s", path) : 0;
 }
 
 const char *s3_profile_find(const struct s3_profile_file *file, struct s3_profile_entry wanted)

@@ -23,8 +23,6 @@ struct s3_profile_file {
 
 /* A missing file is an empty one. Errors give the line's number, never its text. */
 int s3_profile_load(const char *path, struct s3_profile_file *file, struct error *error);
-/* Parses file->text, which has `size` bytes and then a NUL. */
-int s3_profile_parse(struct s3_profile_file *file, size_t size, struct error *error);
 /* The last such entry's value, or NULL. The value of `wanted` is ignored. */
 const char *s3_profile_find(const struct s3_profile_file *file, struct s3_profile_entry wanted);
 /* Suits CLEANUP(). */

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "cli/config.h"
 #include "cli/supervisor.h"
-#include "cli/supervisor/host_engine.h"
 #include "constraints/door.h"
+#include "launcher/fusermount.h"
 #include "launcher/tool.h"
 
 #include <fcntl.h>
@@ -98,7 +98,7 @@ static int try_inotify(struct error *finding)
 
 static int try_fusermount(struct error *finding)
 {
-    const char *program = host_engine_fusermount();
+    const char *program = fusermount_path();
     if (!program)
         return error_set(finding, -ENOENT, "not installed; 'cordon mount' and containers need it");
     int result = tool_run((const char *[]){program, "--version", NULL}, -1, NULL, finding);

@@ -18,7 +18,8 @@ enum {
     ACCEPT_PAUSE_MS = 100,   /* when there is no descriptor for a new client */
 };
 
-uint64_t keeper_expiry(const struct keeper *keeper)
+/* The time of clock_ms() at which it expires unless it is used again; 0 is never. */
+static uint64_t expiry_of(const struct keeper *keeper)
 {
     if (keeper->record->ttl_ms == 0)
         return 0;
@@ -32,7 +33,7 @@ uint64_t keeper_expiry(const struct keeper *keeper)
 
 void keeper_note_expiry(struct keeper *keeper)
 {
-    uint64_t expiry = keeper_expiry(keeper);
+    uint64_t expiry = expiry_of(keeper);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     int64_t left_ms = (int64_t)(expiry - clock_ms());
@@ -150,7 +151,7 @@ static struct supervisor_event serve_once(struct keeper *keeper)
         error_no_memory(&keeper->record->failure);
         return (struct supervisor_event){.kind = SUPERVISOR_ENDED};
     }
-    uint64_t deadline = keeper_expiry(keeper);
+    uint64_t deadline = expiry_of(keeper);
     struct pollfd *next = watched;
     ARRAY_FOR_EACH (client, &keeper->clients) {
         *next++ = (struct pollfd){client->socket, POLLIN, 0};
@@ -179,7 +180,7 @@ static enum ending serve(struct keeper *keeper)
             return ENDING_BY_ITSELF;
         if (event.kind == SUPERVISOR_SIGNAL && event.signal != SIGUSR1 && event.signal != SIGUSR2)
             break;
-        uint64_t expiry = keeper_expiry(keeper);
+        uint64_t expiry = expiry_of(keeper);
         if (event.kind == SUPERVISOR_DEADLINE && expiry && expiry <= clock_ms())
             return ENDING_EXPIRED;
     }

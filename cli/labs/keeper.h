@@ -36,8 +36,6 @@ struct keeper {
     bool stop_asked;
 };
 
-/* The time of clock_ms() at which it expires unless it is used again; 0 is never. */
-uint64_t keeper_expiry(const struct keeper *keeper);
 /* Brings record->expires up to date. */
 void keeper_note_expiry(struct keeper *keeper);
 

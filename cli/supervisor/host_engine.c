@@ -2,19 +2,16 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
-#include "base/message.h"
 #include "base/text.h"
+#include "launcher/fusermount.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <mntent.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #define MOUNT_OPTIONS "default_permissions,nosuid,nodev,fsname=cordon,subtype=cordon"
 
@@ -24,78 +21,6 @@ struct host_mounts {
 };
 
 DEFINE_CLEANUP(FILE *, endmntent)
-
-/* Never on PATH, which may lead into a workspace (.venv/bin) where a sandbox could plant one. */
-const char *host_engine_fusermount(void)
-{
-    static const char *const places[] = {"/run/wrappers/bin/fusermount3", "/usr/bin/fusermount3",
-                                         "/bin/fusermount3", "/usr/local/bin/fusermount3"};
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (access(places[i], X_OK) == 0)
-            return places[i];
-    return NULL;
-}
-
-/* `socket`, on which it sends /dev/fuse, becomes its stdin. */
-static int spawn_fusermount(const char *const *argv, int socket, int output, pid_t *pid)
-{
-    static const char *const environment[] = {"_FUSE_COMMFD=0", NULL};
-    const char *program = host_engine_fusermount();
-    if (!program)
-        return -ENOENT;
-    posix_spawn_file_actions_t actions;
-    int result = posix_spawn_file_actions_init(&actions);
-    if (result != 0)
-        return -result;
-    result = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-    if (result == 0)
-        result = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    if (result == 0)
-        result = posix_spawn(pid, program, &actions, NULL, (char *const *)argv,
-                             (char *const *)environment);
-    posix_spawn_file_actions_destroy(&actions);
-    return -result;
-}
-
-static int fusermount(const char *const *argv, int socket, struct error *error)
-{
-    AUTO_CLOSE int output = memfd_create("fusermount3", MFD_CLOEXEC);
-    pid_t pid = 0;
-    int status = 0;
-    int result = output < 0 ? -errno : spawn_fusermount(argv, socket, output, &pid);
-    if (result == -ENOENT)
-        return error_coded(error, result, "unsupported", "fusermount3 is missing; install fuse3");
-    if (result < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-        return error_system(error, result < 0 ? result : -errno, "cannot run fusermount3");
-    if (status == 0)
-        return 0;
-    char said[512] = "";
-    if (io_pread_full(output, said, sizeof(said) - 1, 0) <= 0)
-        strcpy(said, "fusermount3 failed");
-    return error_set(error, -EIO, "%.*s; see 'cordon doctor'", (int)strcspn(said, "\n"), said);
-}
-
-/* Returns the descriptor of /dev/fuse. */
-static int attach(const struct sandbox_mount *mount, struct error *error)
-{
-    int sockets[2];
-    int result = message_pair(sockets);
-    if (result < 0)
-        return error_system(error, result, "cannot talk to fusermount3");
-    AUTO_CLOSE int ours = sockets[0];
-    AUTO_CLOSE int theirs = sockets[1];
-    const char *options = mount->read_only ? "ro," MOUNT_OPTIONS : MOUNT_OPTIONS;
-    result = fusermount((const char *[]){"fusermount3", "-o", options, "--", mount->inside, NULL},
-                        theirs, error);
-    if (result < 0)
-        return result;
-    close_fd(&theirs);
-    CLEANUP(message_fds_close) struct message_fds fds = {0};
-    char byte;
-    if (message_receive(ours, &byte, 1, &fds) != 1 || fds.count != 1)
-        return error_set(error, -EPROTO, "fusermount3 sent no descriptor");
-    return take_fd(&fds.items[0]);
-}
 
 /* A mount over files would hide them, perhaps the very ones that it is to serve. */
 static int make_mount_point(const char *point, struct error *error)
@@ -162,8 +87,7 @@ int host_engine_unmount(const char *point, struct error *error)
     AUTO_STRINGS struct strings points = {0};
     int result = host_engine_list(point, &points, error);
     if (result == 0 && strings_contain(&points, point))
-        result = fusermount((const char *[]){"fusermount3", "-u", "-z", "--", point, NULL},
-                            STDIN_FILENO, error);
+        result = fusermount_detach(point, error);
     if (result < 0)
         return error_context(error, "cannot unmount %s", point);
     remove_mount_point(point);
@@ -193,7 +117,10 @@ static int mount_one(struct host_mounts *mounts, const struct sandbox_mount *mou
     int result = make_mount_point(mount->inside, error);
     if (result == 0 && strings_add(&mounts->points, mount->inside) < 0)
         return error_no_memory(error);
-    AUTO_CLOSE int fuse = result < 0 ? result : attach(mount, error);
+    AUTO_CLOSE int fuse =
+        result < 0 ? result
+                   : fusermount_attach(mount->read_only ? "ro," MOUNT_OPTIONS : MOUNT_OPTIONS,
+                                       mount->inside, false, error);
     if (fuse < 0)
         return error_context(error, "cannot mount %s", mount->inside);
     return hooks->serve(hooks->context, index, fuse, -1, getuid(), getgid(), error);

@@ -6,9 +6,6 @@
 
 extern const struct engine host_engine;
 
-/* The path of fusermount3, or NULL if it is not installed. */
-const char *host_engine_fusermount(void);
-
 /* Appends the mount points of `cordon mount DIRECTORY` that the kernel lists. */
 int host_engine_list(const char *directory, struct strings *points, struct error *error);
 /* Detaches one, even if it is busy, and removes its mount point. */

@@ -3,12 +3,11 @@
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/xdg.h"
 #include "launcher/container/protocol.h"
-#include "launcher/tool.h"
+#include "launcher/fusermount.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -49,7 +48,7 @@ static int remove_mount_point(const char *point, struct error *error)
     if (rmdir(point) == 0)
         return 0;
     if (errno == EBUSY) {
-        int status = tool_run(WORDS("fusermount3", "-u", "-z", "--", point), -1, NULL, error);
+        int status = fusermount_detach(point, error);
         if (status < 0 || rmdir(point) == 0)
             return status;
     }
@@ -174,33 +173,6 @@ struct mounting {
     bool for_others; /* the engine or the container is another user */
 };
 
-/* fusermount3 sends /dev/fuse on the descriptor that _FUSE_COMMFD names. Returns that. */
-static int run_fusermount(const struct mounting *how, const char *options, const char *point,
-                          struct error *error)
-{
-    int pair[2];
-    int status = message_pair(pair);
-    if (status < 0)
-        return error_system(error, status, "cannot talk to fusermount3");
-    AUTO_CLOSE int ours = pair[0];
-    AUTO_CLOSE int theirs = pair[1];
-    const char *const *argv = WORDS("podman", "unshare", "env", "_FUSE_COMMFD=0", "fusermount3",
-                                    "-o", options, "--", point);
-    status = tool_run(how->in_podman ? argv : argv + 2, theirs, NULL, error);
-    if (status < 0 && how->for_others && !how->in_podman && geteuid() != 0)
-        return error_context(
-            error,
-            "Docker with gVisor, or as root, needs the line user_allow_other in /etc/fuse.conf");
-    if (status < 0)
-        return status;
-    close_fd(&theirs);
-    CLEANUP(message_fds_close) struct message_fds fds = {0};
-    char byte;
-    if (message_receive(ours, &byte, 1, &fds) != 1 || fds.count != 1)
-        return error_set(error, -EPROTO, "fusermount3 sent no descriptor");
-    return take_fd(&fds.items[0]);
-}
-
 static int mount_one(const struct stage *stage, const struct mounting *how, size_t index,
                      bool read_only, struct error *error)
 {
@@ -214,7 +186,12 @@ static int mount_one(const struct stage *stage, const struct mounting *how, size
         return error_no_memory(error);
     if (mkdir(point, 0700) < 0)
         return error_system(error, -errno, "cannot make %s", point);
-    return run_fusermount(how, options, point, error);
+    int fuse = fusermount_attach(options, point, how->in_podman, error);
+    if (fuse < 0 && how->for_others && !how->in_podman && geteuid() != 0)
+        return error_context(
+            error,
+            "Docker with gVisor, or as root, needs the line user_allow_other in /etc/fuse.conf");
+    return fuse;
 }
 
 int stage_mount(const struct stage *stage, const struct client *client,

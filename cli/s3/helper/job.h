@@ -1,8 +1,8 @@
 /* The jobs of cordon-s3 (cli/s3/protocol.h). */
 #pragma once
 
-#include "bundles/manifest.h"
 #include "base/message.h"
+#include "bundles/manifest.h"
 #include "cli/s3/protocol.h"
 #include "cli/s3/session.h"
 
@@ -17,8 +17,6 @@ struct job {
  * next `readable`, and makes the client. */
 int job_connect(struct job *job, size_t writable, size_t readable, struct error *error);
 int job_send(const struct helper_reply *reply, struct error *error);
-/* Fills in reply.origin. */
-int job_note_origin(struct job *job, struct error *error);
 
 typedef int job_function(struct job *job, struct error *error);
 job_function job_check_prefix, job_check_object, job_fetch, job_upload, job_delete, job_hash_prefix,

@@ -32,6 +32,18 @@ static void *end_with_caller(void *unused)
     return unused;
 }
 
+/* Fills in reply.origin. */
+static int note_origin(struct job *job, struct error *error)
+{
+    AUTO_FREE char *origin = s3_client_origin(job->session.client);
+    if (!origin || strlen(origin) >= sizeof job->reply.origin)
+        return error_coded(error, -EINVAL, "s3_settings",
+                           "the S3 endpoint, profile and CA bundle's path must be UTF-8, and "
+                           "together shorter than 900 bytes");
+    stpcpy(job->reply.origin, origin);
+    return 0;
+}
+
 int job_connect(struct job *job, size_t writable, size_t readable, struct error *error)
 {
     struct confine_grant grants[MESSAGE_MAX_FDS];
@@ -46,18 +58,7 @@ int job_connect(struct job *job, size_t writable, size_t readable, struct error 
     if (result < 0)
         return error_system(error, result, "cannot start a thread");
     pthread_detach(watcher);
-    return job_note_origin(job, error);
-}
-
-int job_note_origin(struct job *job, struct error *error)
-{
-    AUTO_FREE char *origin = s3_client_origin(job->session.client);
-    if (!origin || strlen(origin) >= sizeof job->reply.origin)
-        return error_coded(error, -EINVAL, "s3_settings",
-                           "the S3 endpoint, profile and CA bundle's path must be UTF-8, and "
-                           "together shorter than 900 bytes");
-    stpcpy(job->reply.origin, origin);
-    return 0;
+    return note_origin(job, error);
 }
 
 int job_send(const struct helper_reply *reply, struct error *error)
@@ -78,7 +79,7 @@ int main(void)
     }
     log_set_level(job.request.log_level);
     struct error error;
-    if (jobs[job.request.job](&job, &error) < 0 || job_note_origin(&job, &error) < 0)
+    if (jobs[job.request.job](&job, &error) < 0 || note_origin(&job, &error) < 0)
         job.reply.error = error;
     s3_session_close(&job.session);
     message_fds_close(&job.fds);
