@@ -1,8 +1,8 @@
 #include "cli/host_path.h"
 
-#include "base/xdg.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/xdg.h"
 
 #include <limits.h>
 #include <string.h>

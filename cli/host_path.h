@@ -9,7 +9,8 @@ int host_path_resolve(const char *path, char **out, struct error *error);
 char *host_path_absolute(const char *path);
 /* The resolved home directory, malloc'ed; NULL if there is none. */
 char *host_path_home(void);
-/* As host_path_resolve(), of a directory that must exist. `what` names it in the message: "the workspace". */
+/* As host_path_resolve(), of a directory that must exist. `what` names it in the message: "the
+ * workspace". */
 int host_path_directory(const char *path, const char *what, char **out, struct error *error);
 /* Appends the place of each link that is followed on the way to the absolute `path`, in a directory
  * that is resolved. */

@@ -91,7 +91,8 @@ static int add_rule(struct policy *policy, const char *root, const struct rule_o
 {
     const char *inside = policy_settings(policy)->inside_path;
     int result = policy_add_rule(policy, rule->verdict, rule->pattern, rule->origin, error);
-    if (result < 0 || !root || (inside && text_equal(inside, root) && text_beneath(rule->pattern, root)))
+    if (result < 0 || !root ||
+        (inside && text_equal(inside, root) && text_beneath(rule->pattern, root)))
         return result;
     AUTO_FREE char *anchored = NULL;
     if (policies_anchor(rule->pattern, root, &anchored) < 0)

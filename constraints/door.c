@@ -1,12 +1,12 @@
 #include "constraints/door.h"
 
-#include "base/io.h"
 #include "base/cleanup.h"
+#include "base/io.h"
 
-#include <string.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -71,7 +71,8 @@ int door_reopen(int fd, int flags)
         return S_ISLNK(st.st_mode) ? -ELOOP : S_ISDIR(st.st_mode) ? -EISDIR : -EINVAL;
 
     /* This is the inode that was just checked. */
-    return or_errno(open(io_fd_path(fd).text, (flags & ~(O_NOFOLLOW | O_CREAT | O_EXCL)) | O_CLOEXEC));
+    return or_errno(
+        open(io_fd_path(fd).text, (flags & ~(O_NOFOLLOW | O_CREAT | O_EXCL)) | O_CLOEXEC));
 }
 
 int door_create_file(int root, const struct path *path, mode_t mode)

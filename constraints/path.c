@@ -30,7 +30,8 @@ static bool is_absolute(const char *text, size_t length, unsigned flags)
 {
     if (length > 0 && is_separator(text[0], flags))
         return true;
-    if ((flags & PATH_ALLOW_DRIVE) || length < 3 || text[1] != ':' || (text[2] != '/' && text[2] != '\\'))
+    if ((flags & PATH_ALLOW_DRIVE) || length < 3 || text[1] != ':' ||
+        (text[2] != '/' && text[2] != '\\'))
         return false;
     return (text[0] >= 'a' && text[0] <= 'z') || (text[0] >= 'A' && text[0] <= 'Z');
 }

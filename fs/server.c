@@ -8,9 +8,9 @@
 #include "fs/front/requests.h"
 #include "fs/front/workers.h"
 
-#include <string.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 
 enum {

@@ -4,9 +4,9 @@
 #include "base/array.h"
 #include "base/error.h"
 
-#include <sys/wait.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <sys/wait.h>
 
 enum {
     EXIT_TIMED_OUT = 124,

@@ -1,9 +1,9 @@
 #include "launcher/tool.h"
 
-#include "launcher/sandbox.h"
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "launcher/sandbox.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -244,7 +244,8 @@ static int load_credentials(const struct sources *sources, struct s3_settings *s
     if (from_origin(sources, "profile"))
         return error_coded(error, -EACCES, "s3_credentials",
                            "this began under the AWS profile %s, which has no credentials now; "
-                           "give it some", sources->profile);
+                           "give it some",
+                           sources->profile);
     return error_coded(error, -EACCES, "s3_credentials",
                        "there are no S3 credentials: set AWS_ACCESS_KEY_ID and "
                        "AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; a public bucket needs "

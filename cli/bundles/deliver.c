@@ -1,9 +1,9 @@
 #include "cli/bundles/deliver.h"
 
-#include "constraints/door.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/bundles/temporary.h"
+#include "constraints/door.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "base/xdg.h"
 
-#include <inttypes.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
 
@@ -90,7 +90,8 @@ static int make_directory(struct delivery *delivery, int lock, const char *paren
     if (result < 0)
         return result;
     /* They sort by age, so that of two for one destination the newer is recovered last. */
-    delivery->path = text_format("%s/%020" PRId64 "-%s", parent, clock_age_ms((struct timespec){0}), id);
+    delivery->path =
+        text_format("%s/%020" PRId64 "-%s", parent, clock_age_ms((struct timespec){0}), id);
     if (!delivery->path)
         return -ENOMEM;
     delivery->directory =

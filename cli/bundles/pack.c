@@ -1,11 +1,11 @@
 /* cordon pack: a directory as a bundle. */
-#include "constraints/door.h"
 #include "base/text.h"
 #include "cli/bundles/destination.h"
 #include "cli/bundles/planted.h"
 #include "cli/command.h"
 #include "cli/host_path.h"
 #include "cli/policies.h"
+#include "constraints/door.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -52,8 +52,8 @@ static int copy_policy(const struct policy *policy, struct policy **out, struct 
     return json ? policy_from_json(json, out, error) : error_no_memory(error);
 }
 
-static int prepare_directory(struct delivery *delivery, const struct mount *mount, struct staging *staging,
-                             struct error *error)
+static int prepare_directory(struct delivery *delivery, const struct mount *mount,
+                             struct staging *staging, struct error *error)
 {
     if (mount->workspace && text_beneath(mount->workspace, delivery->destination))
         return error_usage(error,
@@ -69,8 +69,8 @@ static int prepare_directory(struct delivery *delivery, const struct mount *moun
     result = temporary_open(&probe, delivery->files, 0600);
     if (result < 0)
         return error_system(error, result, "cannot write there");
-    AUTO_CLOSE int manifest =
-        door_open_file(delivery->files, &(struct path){strlen(MANIFEST_NAME), MANIFEST_NAME}, O_RDONLY);
+    AUTO_CLOSE int manifest = door_open_file(
+        delivery->files, &(struct path){strlen(MANIFEST_NAME), MANIFEST_NAME}, O_RDONLY);
     if (unlinkat(delivery->files, MANIFEST_NAME, 0) < 0 && errno != ENOENT)
         return error_system(error, -errno, "cannot remove the old manifest");
     staging->manifest = take_fd(&manifest);
@@ -162,15 +162,16 @@ static int restore_prefix(struct delivery *delivery, struct error *error)
 static int take_remote_manifest(struct remote *prefix, struct staging *staging, struct error *error)
 {
     AUTO_CLOSE int manifest = temporary_in_cache(error);
-    int result = manifest < 0 ? manifest : remote_fetch(prefix, MANIFEST_NAME, manifest, NULL, error);
+    int result =
+        manifest < 0 ? manifest : remote_fetch(prefix, MANIFEST_NAME, manifest, NULL, error);
     if (result < 0)
         return result == -ENOENT ? 0 : result;
     staging->manifest = take_fd(&manifest);
     return remote_delete(prefix, MANIFEST_NAME, error);
 }
 
-static int prepare_prefix(struct delivery *delivery, const struct options *options, struct staging *staging,
-                          struct error *error)
+static int prepare_prefix(struct delivery *delivery, const struct options *options,
+                          struct staging *staging, struct error *error)
 {
     bool in_use;
     if (remote_check_prefix(&delivery->remote, true, &in_use, error) < 0)
@@ -190,8 +191,9 @@ int staging_prepare(struct delivery *delivery, const struct mount *mount, struct
 {
     if (delivery->kind == DELIVER_DIRECTORY)
         return prepare_directory(delivery, mount, staging, error);
-    return delivery->kind == DELIVER_PREFIX ? prepare_prefix(delivery, mount->options, staging, error)
-                                            : prepare_archive(delivery, mount->options, error);
+    return delivery->kind == DELIVER_PREFIX
+               ? prepare_prefix(delivery, mount->options, staging, error)
+               : prepare_archive(delivery, mount->options, error);
 }
 
 static int put_manifest_back(int directory, int manifest, struct error *error)
@@ -202,7 +204,8 @@ static int put_manifest_back(int directory, int manifest, struct error *error)
     int result = or_errno(fstat(manifest, &status))
                      ?: io_read_to_end(manifest, MANIFEST_MAX_BYTES, &bytes, &size);
     if (result == 0)
-        result = atomic_file_write(directory, MANIFEST_NAME, status.st_mode & ACCESSPERMS, bytes, size);
+        result =
+            atomic_file_write(directory, MANIFEST_NAME, status.st_mode & ACCESSPERMS, bytes, size);
     return result < 0 ? error_system(error, result, "cannot put the old manifest back") : 0;
 }
 

@@ -57,8 +57,7 @@ static void report_cgroups(feature_reporter *report, void *context)
     } else if (found && place.controllers != (CGROUP_MEMORY | CGROUP_CPU | CGROUP_PIDS)) {
         fix = "for the others, add 'Delegate=memory cpu pids' to user@.service";
     }
-    report(context,
-           &(struct feature){"cgroups", found, found ? detail ?: "" : error.message, fix});
+    report(context, &(struct feature){"cgroups", found, found ? detail ?: "" : error.message, fix});
 }
 
 /* The working directory is the likely workspace, unless it is one that `run` would refuse. */

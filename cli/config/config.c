@@ -1,9 +1,9 @@
 #include "cli/config.h"
 
-#include "cli/config/values.h"
 #include "base/text.h"
 #include "base/xdg.h"
 #include "cli/config/file.h"
+#include "cli/config/values.h"
 #include "cli/host_path.h"
 
 #include <stdio.h>

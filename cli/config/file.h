@@ -25,7 +25,8 @@ struct config_file {
     ARRAY(struct config_entry) entries;
 };
 
-/* Both fill a file of which only `path` is set. Errors have the code "bad_config" or "newer_format". */
+/* Both fill a file of which only `path` is set. Errors have the code "bad_config" or
+ * "newer_format". */
 int config_file_parse(struct config_file *file, const char *bytes, size_t size,
                       struct error *error);
 /* A missing file has no entries. One that is not `trusted` may not be a link. */

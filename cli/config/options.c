@@ -1,9 +1,9 @@
 /* Turns the text of one option into its field of struct options. */
 #include "cli/options.h"
 
-#include "cli/host_path.h"
 #include "base/text.h"
 #include "base/xdg.h"
+#include "cli/host_path.h"
 
 #include <string.h>
 #include <strings.h>

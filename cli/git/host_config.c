@@ -60,11 +60,13 @@ const char *host_git_common(const char *git_directory, char room[PATH_MAX])
     return host_git_follow(git_directory, "commondir", room) ? room : git_directory;
 }
 
-int host_git_parse(const char *directory, const char *name, git_setting_visitor *visit, void *context)
+int host_git_parse(const char *directory, const char *name, git_setting_visitor *visit,
+                   void *context)
 {
     AUTO_FREE char *bytes = NULL;
     size_t size = 0;
-    return host_git_read(directory, name, &bytes, &size) ?: git_config_parse(bytes, size, visit, context, NULL);
+    return host_git_read(directory, name, &bytes, &size)
+               ?: git_config_parse(bytes, size, visit, context, NULL);
 }
 
 char *host_git_user_file(const char *name)

@@ -32,6 +32,7 @@ bool host_git_follow(const char *directory, const char *name, char out[PATH_MAX]
 /* The directory that holds what its worktrees share: `room`, or `git_directory` itself. */
 const char *host_git_common(const char *git_directory, char room[PATH_MAX]);
 /* Parses one file, and follows no include. Returns as git_config_parse() does. */
-int host_git_parse(const char *directory, const char *name, git_setting_visitor *visit, void *context);
+int host_git_parse(const char *directory, const char *name, git_setting_visitor *visit,
+                   void *context);
 /* Malloc'ed: `name` in the user's git/ configuration directory. NULL if there is no home. */
 char *host_git_user_file(const char *name);

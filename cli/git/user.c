@@ -137,7 +137,8 @@ int git_add_user_settings(struct sandbox_spec *spec, const char *workspace, stru
         result = environment_set(&spec->environment, "GIT_CONFIG_SYSTEM", CONFIG_INSIDE);
     for (size_t i = 0; result == 0 && i < COUNT_OF(PASSED_VARIABLES); i++)
         if (getenv(PASSED_VARIABLES[i]))
-        result = environment_set(&spec->environment, PASSED_VARIABLES[i], getenv(PASSED_VARIABLES[i]));
+            result = environment_set(&spec->environment, PASSED_VARIABLES[i],
+                                     getenv(PASSED_VARIABLES[i]));
     if (result == 0 && workspace && git_lacks_husky_files(workspace))
         result = environment_set(&spec->environment, "HUSKY", "0");
     return result < 0 ? error_system(error, result, "cannot copy your git settings") : 0;

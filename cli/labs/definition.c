@@ -1,9 +1,9 @@
 #include "cli/labs/definition.h"
 
-#include "cli/host_path.h"
-#include "s3/url.h"
 #include "base/text.h"
 #include "cli/config.h"
+#include "cli/host_path.h"
+#include "s3/url.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -42,7 +42,8 @@ static int record_flag(const char *flag, const struct option_row *row, struct st
     if (!path)
         return strings_add(options, flag);
     AUTO_FREE char *absolute = host_path_absolute(text_starts_with(path, "./") ? path + 2 : path);
-    return absolute ? strings_add_format(options, "%.*s%s", (int)(path - flag), flag, absolute) : -errno;
+    return absolute ? strings_add_format(options, "%.*s%s", (int)(path - flag), flag, absolute)
+                    : -errno;
 }
 
 int definition_record(const struct invocation *invocation, struct record *record,

@@ -1,11 +1,11 @@
 /* cordon start: creates, reuses or resumes a named sandbox. */
-#include "s3/url.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/audit_log.h"
 #include "cli/host_path.h"
 #include "cli/labs/definition.h"
 #include "cli/labs/keeper.h"
+#include "s3/url.h"
 
 #include <string.h>
 

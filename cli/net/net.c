@@ -1,8 +1,8 @@
 #include "cli/net/net.h"
 
-#include "cli/sandbox/sandbox.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "cli/sandbox/sandbox.h"
 #include "launcher/net/relay.h"
 
 #include <stdio.h>

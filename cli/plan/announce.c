@@ -2,11 +2,11 @@
  * so no log will ever name one: this is the user's only hint. */
 #include "cli/plan.h"
 
-#include "cli/policies.h"
-#include "cli/host_path.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/bundles/deliver.h"
+#include "cli/host_path.h"
+#include "cli/policies.h"
 
 #include <dirent.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* Which mounts there are, and where they appear. */
 #include "cli/plan/mounts.h"
 
-#include "s3/url.h"
 #include "base/text.h"
 #include "base/xdg.h"
 #include "cli/git/git.h"
 #include "cli/host_path.h"
+#include "s3/url.h"
 
 #include <string.h>
 

@@ -99,7 +99,8 @@ static int plan_sandbox(struct plan *plan, struct error *error)
         result = plan_network(plan, error);
     /* Last, so that the user's word stands. */
     for (size_t i = 0; result == 0 && i < plan->options->env.count; i++)
-        result = environment_apply(&plan->sandbox.spec.environment, plan->options->env.items[i], error);
+        result =
+            environment_apply(&plan->sandbox.spec.environment, plan->options->env.items[i], error);
     return result;
 }
 

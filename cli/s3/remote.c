@@ -85,7 +85,8 @@ int remote_fetch(struct remote *remote, const char *name, int fd, char etag[REMO
     return result;
 }
 
-int remote_upload(struct remote *remote, const char *name, int fd, const char *condition, struct error *error)
+int remote_upload(struct remote *remote, const char *name, int fd, const char *condition,
+                  struct error *error)
 {
     struct helper_request request = {JOB_UPLOAD, .has_condition = condition != NULL};
     COPY_TEXT(request.condition, condition ?: "");
@@ -171,7 +172,8 @@ int remote_outputs_abort(struct remote *remote, int ledger, struct error *error)
 {
     struct helper_request request = {JOB_ABORT};
     struct helper_reply reply;
-    return address_prefix(remote, &request, error) ?: run(remote, &request, &ledger, 1, &reply, error);
+    return address_prefix(remote, &request, error)
+               ?: run(remote, &request, &ledger, 1, &reply, error);
 }
 
 static int file_of_paths(const struct strings *paths)

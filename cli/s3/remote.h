@@ -36,7 +36,8 @@ int remote_fetch(struct remote *remote, const char *name, int fd, char etag[REMO
 /* The regular file `fd`, whole or not at all. `condition` is the ETag that the object must have, ""
  * if it must not exist, or NULL. Otherwise -ESTALE ("conflict"), unless the object already holds
  * these very bytes, so that it is safe to repeat after a crash. */
-int remote_upload(struct remote *remote, const char *name, int fd, const char *condition, struct error *error);
+int remote_upload(struct remote *remote, const char *name, int fd, const char *condition,
+                  struct error *error);
 /* A missing object is no error. */
 int remote_delete(struct remote *remote, const char *name, struct error *error);
 

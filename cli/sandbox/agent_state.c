@@ -106,7 +106,8 @@ static int give_copy(struct planner *planner, const struct agent *agent)
     if (!trusted && access(path, F_OK) == 0)
         return error_refuse(planner->error, "unsafe_map",
                             "--agent-state: a sandbox could change %s, or where it leads; keep it "
-                            "outside the workspace and writable maps", path);
+                            "outside the workspace and writable maps",
+                            path);
     AUTO_FREE char *text = NULL;
     int result = agent_state_read(planner, agent, agent->copied, &text);
     if (!text)

@@ -14,8 +14,8 @@ static const struct agent agents[] = {
         .keys = WORDS("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
         .settings =
             WORDS(".claude/settings.json", ".claude/settings.local.json", ".claude/CLAUDE.md",
-                 ".claude/keybindings.json", ".claude/hooks", ".claude/commands", ".claude/agents",
-                 ".claude/skills", ".claude/rules", ".claude/output-styles", ".claude/plugins"),
+                  ".claude/keybindings.json", ".claude/hooks", ".claude/commands", ".claude/agents",
+                  ".claude/skills", ".claude/rules", ".claude/output-styles", ".claude/plugins"),
         .copied = ".claude.json",
         .histories = ".claude/projects",
         .hosts = WORDS("api.anthropic.com", "platform.claude.com"),
@@ -29,8 +29,8 @@ static const struct agent agents[] = {
         .logins = WORDS(".codex/auth.json"),
         .keys = WORDS("OPENAI_API_KEY", "CODEX_API_KEY"),
         .settings = WORDS(".codex/config.toml", ".codex/hooks.json", ".codex/AGENTS.md",
-                         ".codex/AGENTS.override.md", ".codex/prompts", ".codex/rules",
-                         ".codex/skills", ".agents/skills"),
+                          ".codex/AGENTS.override.md", ".codex/prompts", ".codex/rules",
+                          ".codex/skills", ".agents/skills"),
         .hosts = WORDS("api.openai.com", "auth.openai.com", "chatgpt.com"),
         .unsandbox_arguments = WORDS("-c", "sandbox_mode=\"danger-full-access\""),
     },
@@ -39,14 +39,14 @@ static const struct agent agents[] = {
         .variable = "GEMINI_CLI_HOME",
         .directory = "",
         .logins = WORDS(".gemini/oauth_creds.json", ".gemini/google_accounts.json",
-                       ".gemini/gemini-credentials.json"),
+                        ".gemini/gemini-credentials.json"),
         .keys = WORDS("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT"),
         .settings =
             WORDS(".gemini/settings.json", ".gemini/trustedFolders.json", ".gemini/GEMINI.md",
-                 ".gemini/.env", ".gemini/keybindings.json", ".gemini/hooks", ".gemini/commands",
-                 ".gemini/agents", ".gemini/skills", ".gemini/policies", ".gemini/extensions"),
+                  ".gemini/.env", ".gemini/keybindings.json", ".gemini/hooks", ".gemini/commands",
+                  ".gemini/agents", ".gemini/skills", ".gemini/policies", ".gemini/extensions"),
         .hosts = WORDS("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com",
-                      "oauth2.googleapis.com"),
+                       "oauth2.googleapis.com"),
         .unsandbox_variable = "GEMINI_SANDBOX=false",
     },
     {
@@ -59,19 +59,19 @@ static const struct agent agents[] = {
         /* Not the whole directory, in which it writes at every start. */
         .settings =
             WORDS(".config/opencode/opencode.json", ".config/opencode/opencode.jsonc",
-                 ".config/opencode/tui.json", ".config/opencode/AGENTS.md",
-                 ".config/opencode/agents", ".config/opencode/commands", ".config/opencode/skills",
-                 ".config/opencode/plugins", ".config/opencode/tools"),
+                  ".config/opencode/tui.json", ".config/opencode/AGENTS.md",
+                  ".config/opencode/agents", ".config/opencode/commands", ".config/opencode/skills",
+                  ".config/opencode/plugins", ".config/opencode/tools"),
         .hosts = WORDS("opencode.ai", "api.anthropic.com", "api.openai.com", "openrouter.ai"),
     },
     {
         .name = "aider",
         .keys = WORDS("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "DEEPSEEK_API_KEY",
-                     "OPENROUTER_API_KEY"),
+                      "OPENROUTER_API_KEY"),
         /* Its keys are loaded as variables, which could name programs to run. */
         .settings = WORDS(".aider/oauth-keys.env", ".aider.conf.yml", ".aider.model.settings.yml"),
         .hosts = WORDS("api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com",
-                      "api.deepseek.com", "openrouter.ai"),
+                       "api.deepseek.com", "openrouter.ai"),
     },
 };
 

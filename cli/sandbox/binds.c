@@ -200,13 +200,15 @@ int binds_check_way(struct planner *planner, const char *flag, const char *path)
 }
 
 /* 1 if a link on the way to one of cordon's paths, or the end of that way, lies in `host`. */
-static int holds_way_to(struct planner *planner, const char *host, enum xdg_kind kind, const char *name)
+static int holds_way_to(struct planner *planner, const char *host, enum xdg_kind kind,
+                        const char *name)
 {
     AUTO_STRINGS struct strings places = {0};
     AUTO_FREE char *path = NULL;
     AUTO_FREE char *real = NULL;
     struct error unusable;
-    if (xdg_path(kind, name, &path, &unusable) < 0 || host_path_links(path, &places, &unusable) < 0 ||
+    if (xdg_path(kind, name, &path, &unusable) < 0 ||
+        host_path_links(path, &places, &unusable) < 0 ||
         host_path_resolve(path, &real, &unusable) < 0)
         return unusable.number == -ENOMEM ? error_no_memory(planner->error) : 0;
     ARRAY_FOR_EACH (link, &places)

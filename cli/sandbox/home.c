@@ -1,10 +1,10 @@
 /* The sandbox's home directory and its user. */
-#include "cli/config/values.h"
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/xdg.h"
+#include "cli/config/values.h"
 #include "cli/host_path.h"
 #include "cli/sandbox/planner.h"
 

@@ -1,7 +1,7 @@
 /* --map, --map-rw and --unmap. */
-#include "base/xdg.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/xdg.h"
 #include "cli/host_path.h"
 #include "cli/sandbox/planner.h"
 #include "constraints/path.h"
@@ -32,8 +32,8 @@ static int refuse_control_sockets(struct planner *planner, const char *flag, con
     const char *runtime =
         xdg_variable("XDG_RUNTIME_DIR") ?: planner_text(planner, "/run/user/%u", getuid());
     for (size_t i = 0; runtime && i < COUNT_OF(control_sockets); i++) {
-        AUTO_FREE char *path =
-            text_format("%s%s", control_sockets[i].is_users ? runtime : "", control_sockets[i].path);
+        AUTO_FREE char *path = text_format("%s%s", control_sockets[i].is_users ? runtime : "",
+                                           control_sockets[i].path);
         if (!path)
             return error_no_memory(planner->error);
         const char *below = text_beneath(path, real);
@@ -63,8 +63,8 @@ static const char *parse_destination(struct planner *planner, const char *flag, 
     bool in_home = text_starts_with(text, "~/");
     const char *rest = text + in_home + strspn(text + in_home, "/");
     struct path path;
-    if ((text[0] != '/' && !in_home) ||
-        path_parse_found(rest, &path, planner->error) < 0 || path.length == 0) {
+    if ((text[0] != '/' && !in_home) || path_parse_found(rest, &path, planner->error) < 0 ||
+        path.length == 0) {
         error_usage(planner->error,
                     "%s: the destination \"%s\" must be an absolute path below /, without \"..\"",
                     flag, text);

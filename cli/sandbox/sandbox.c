@@ -122,7 +122,7 @@ int sandbox_plan_make(const struct sandbox_request *request, struct sandbox_plan
                       struct error *error)
 {
     static int (*const steps[])(struct planner *) = {
-        plan_basics,     home_plan,   binds_guard, environment_plan,    maps_plan,
+        plan_basics,     home_plan,   binds_guard, environment_plan,  maps_plan,
         toolchains_plan, grants_plan, agents_plan, maps_drop_covered, plan_link_roots,
     };
     struct planner planner = {

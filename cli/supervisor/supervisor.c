@@ -1,9 +1,9 @@
 #include "cli/supervisor.h"
 
-#include "cli/supervisor/signals.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/supervisor/server_process.h"
+#include "cli/supervisor/signals.h"
 
 #include <signal.h>
 #include <string.h>

@@ -40,7 +40,8 @@ const char *const git_hook_names[] = {
 bool git_hook_is_inert(const char *name)
 {
     /* rsync first writes ".NAME.XXXXXX". */
-    return text_ends_with(name, ".sample") || fnmatch(".*.sample.??????", name, 0) == 0 || text_equal(name, ".gitignore");
+    return text_ends_with(name, ".sample") || fnmatch(".*.sample.??????", name, 0) == 0 ||
+           text_equal(name, ".gitignore");
 }
 
 bool git_hook_is_lfs_name(const char *name)

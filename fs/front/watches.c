@@ -1,7 +1,7 @@
 #include "fs/front/watches.h"
 
-#include "base/io.h"
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "constraints/door.h"
@@ -116,8 +116,8 @@ static int subscribe(struct watches *watches, const struct path *path,
         return -1;
     }
     /* A directory that has a second node, under another verdict, keeps its first watch. */
-    int descriptor =
-        inotify_add_watch(watches->inotify, io_fd_path(fd).text, EVENTS | IN_ONLYDIR | IN_MASK_CREATE);
+    int descriptor = inotify_add_watch(watches->inotify, io_fd_path(fd).text,
+                                       EVENTS | IN_ONLYDIR | IN_MASK_CREATE);
     if (descriptor < 0 && errno == ENOSPC) {
         if (!watches->retry_ms)
             log_verbose("out of inotify watches: further directories are cached only briefly");

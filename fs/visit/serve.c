@@ -99,7 +99,8 @@ static int add_name(void *context, const struct store_entry *entry)
 
 static int on_list(struct visit *visit)
 {
-    return visit_judged(visit, &visit->path, guard_list(visit->guard, &visit->path, add_name, visit));
+    return visit_judged(visit, &visit->path,
+                        guard_list(visit->guard, &visit->path, add_name, visit));
 }
 
 int visit_require_regular(mode_t mode)
@@ -122,7 +123,7 @@ static int on_open(struct visit *visit)
         return -EACCES;
     path_copy(&visit->file_path, &visit->path);
     return visit_judged(visit, &visit->path,
-                  guard_open(visit->guard, &visit->path, O_RDONLY, &visit->file));
+                        guard_open(visit->guard, &visit->path, O_RDONLY, &visit->file));
 }
 
 char *visit_slot_of(const struct visit *visit)
@@ -134,9 +135,10 @@ static int on_read(struct visit *visit)
 {
     if (!visit->file || visit->is_temporary)
         return -EBADF;
-    int count = visit_judged(visit, &visit->file_path,
-                       (int)guard_read(visit->guard, &visit->file_path, visit->file, visit_slot_of(visit),
-                                       visit->request.size, visit->offset));
+    int count =
+        visit_judged(visit, &visit->file_path,
+                     (int)guard_read(visit->guard, &visit->file_path, visit->file,
+                                     visit_slot_of(visit), visit->request.size, visit->offset));
     if (count > 0)
         visit->offset += count;
     return count;
@@ -145,10 +147,10 @@ static int on_read(struct visit *visit)
 static int carry_out(struct visit *visit, size_t size)
 {
     static int (*const operations[VISIT_OPERATION_COUNT])(struct visit *) = {
-        [VISIT_HELLO] = on_hello,   [VISIT_STAT] = on_stat,
-        [VISIT_LIST] = on_list,     [VISIT_MAKE_DIRECTORY] = visit_on_make_directory,
+        [VISIT_HELLO] = on_hello,         [VISIT_STAT] = on_stat,
+        [VISIT_LIST] = on_list,           [VISIT_MAKE_DIRECTORY] = visit_on_make_directory,
         [VISIT_REMOVE] = visit_on_remove, [VISIT_OPEN] = on_open,
-        [VISIT_READ] = on_read,     [VISIT_CREATE] = visit_on_create,
+        [VISIT_READ] = on_read,           [VISIT_CREATE] = visit_on_create,
         [VISIT_WRITE] = visit_on_write,   [VISIT_COMMIT] = visit_on_commit,
     };
     int result = visit_request_check(&visit->request, size, &visit->path);

@@ -2,8 +2,8 @@
  * so has each further command. */
 #pragma once
 
-#include "launcher/sandbox.h"
 #include "base/message.h"
+#include "launcher/sandbox.h"
 
 #include <errno.h>
 

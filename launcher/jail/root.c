@@ -94,8 +94,8 @@ int root_open_fuse(bool read_only, int *device, int *mount, struct error *error)
                       gid = decimal(getgid());
     int made = new_mount("fuse",
                          WORDS("source", "cordon", "subtype", "cordon", "fd", fd.text, "rootmode",
-                                 "40000", "user_id", uid.text, "group_id", gid.text, "max_read",
-                                 FUSE_MAX_READ, "default_permissions", NULL),
+                               "40000", "user_id", uid.text, "group_id", gid.text, "max_read",
+                               FUSE_MAX_READ, "default_permissions", NULL),
                          PLAIN | (read_only ? MOUNT_ATTR_RDONLY : 0));
     if (made < 0)
         return error_system(error, made,

@@ -1,7 +1,7 @@
 #include "launcher/jail/terminal.h"
 
-#include "base/io.h"
 #include "base/cleanup.h"
+#include "base/io.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -136,7 +136,7 @@ static int request(struct block *block, const struct s3_source *source)
 }
 
 struct block *s3_block_start(struct s3_stream *stream, const struct s3_source *source,
-                                 uint64_t offset, size_t size, bool ahead)
+                             uint64_t offset, size_t size, bool ahead)
 {
     struct s3_read_pool *pool = stream->pool;
     size = gap_size(stream, source, offset, size);
@@ -166,7 +166,7 @@ struct block *s3_block_start(struct s3_stream *stream, const struct s3_source *s
 }
 
 struct block *s3_block_claim(struct s3_stream *stream, const struct s3_source *source,
-                           uint64_t offset, size_t size)
+                             uint64_t offset, size_t size)
 {
     struct block *block = s3_block_find(stream, offset);
     if (!block)

@@ -60,10 +60,10 @@ struct s3_read_pool {
 struct block *s3_block_find(const struct s3_stream *stream, uint64_t offset);
 /* NULL if there is no memory. A block that a read waits for is started even in a full pool. */
 struct block *s3_block_start(struct s3_stream *stream, const struct s3_source *source,
-                                 uint64_t offset, size_t size, bool ahead);
+                             uint64_t offset, size_t size, bool ahead);
 /* The block that holds `offset`, with one more reader. */
 struct block *s3_block_claim(struct s3_stream *stream, const struct s3_source *source,
-                           uint64_t offset, size_t size);
+                             uint64_t offset, size_t size);
 /* Waits for the block's first `size` bytes. */
 int s3_block_await(struct block *block, size_t size, struct error *error);
 void s3_block_unclaim(struct block *block, size_t delivered);

@@ -16,10 +16,10 @@
 #include "s3/store/tree.h"
 
 enum {
-    S3_STORE_FRESH_MS = 4000, /* how long an answer of the server is believed */
-    S3_STORE_SETTLE_MS = 200, /* after a close: a temporary file is renamed by then */
-    S3_STORE_MAX_ENTRIES = 500000, /* of a directory: about 100 MiB of nodes */
-    S3_STORE_MAX_MOVES = 100000, /* of a rename, for which every other change to a name waits */
+    S3_STORE_FRESH_MS = 4000,       /* how long an answer of the server is believed */
+    S3_STORE_SETTLE_MS = 200,       /* after a close: a temporary file is renamed by then */
+    S3_STORE_MAX_ENTRIES = 500000,  /* of a directory: about 100 MiB of nodes */
+    S3_STORE_MAX_MOVES = 100000,    /* of a rename, for which every other change to a name waits */
     S3_STORE_CACHED_NODES = 200000, /* about 40 MiB */
     S3_STORE_MAX_REPORTS = 100, /* distinct messages; a bucket can hold any number of bad keys */
     S3_STORE_MAX_DELETES = 256, /* on their way; then rm waits, as each new name scans them */

@@ -171,8 +171,8 @@ Test(recover, a_full_staging_disk_delivers_what_was_written)
 Test(recover, the_newest_of_several_for_one_archive_wins)
 {
     for (int run = 0; run < 4; run++) {
-        struct child child = start_inside(format("echo %d >/cordon/state/s/f; echo ready; cat", run),
-                                          "--state", "s=s.tar");
+        struct child child = start_inside(
+            format("echo %d >/cordon/state/s/f; echo ready; cat", run), "--state", "s=s.tar");
         await_output(child, "ready");
         crash(child);
     }

@@ -169,7 +169,8 @@ Test(config, a_file_kept_among_dotfiles_is_read_but_not_written)
 Test(config, a_bad_value_is_found_with_its_line_in_any_section)
 {
     for (const char *const *line = ARGV("deny = !x", "home = a/b", "allow-host = http://a",
-                                        "publish = a:1", "host-port = 0"); *line; line++) {
+                                        "publish = a:1", "host-port = 0");
+         *line; line++) {
         write_config(format("[other]\n%s\n", *line));
         assert_no_launch("config:2: ");
         assert_json_error(cordon("explain", "--json", "a"), 1, "bad_config");

@@ -209,5 +209,6 @@ Test(agents, unmap_leaves_out_an_entry)
     write_file(scratch("home/.claude/skills/a"), "a");
     assert_ok(play("probe read ~/.claude/skills/a", "--agent-state", "claude"));
     assert_status(play("probe read ~/.claude/skills/a", "--agent-state", "--unmap",
-                       "~/.claude/skills", "claude"), ENOENT);
+                       "~/.claude/skills", "claude"),
+                  ENOENT);
 }

@@ -169,8 +169,9 @@ Test(maps, unmap_holds_in_a_map_under_any_name)
 
 Test(maps, no_writable_one_holds_the_configuration_behind_a_link)
 {
-    assert_ok(shell("mkdir -p ~/dotfiles ~/links/real ~/.config/cordon; touch ~/dotfiles/config; "
-                    "ln -s ~/dotfiles/config ~/links/config; ln -s ~/links/config ~/.config/cordon"));
+    assert_ok(
+        shell("mkdir -p ~/dotfiles ~/links/real ~/.config/cordon; touch ~/dotfiles/config; "
+              "ln -s ~/dotfiles/config ~/links/config; ln -s ~/links/config ~/.config/cordon"));
     assert_no_launch("cordon's own files", "--map-rw", "~/dotfiles");
     assert_no_launch("cordon's own files", "--map-rw", "~/links");
     assert_ok(inside("true", "--map", "~/dotfiles", "--map-rw", "~/links/real"));

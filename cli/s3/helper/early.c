@@ -1,8 +1,8 @@
 #include "cli/s3/helper/early.h"
 
-#include "base/io.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/io.h"
 #include "base/text.h"
 #include "cli/s3/helper/job.h"
 #include "cli/s3/walk.h"
@@ -90,8 +90,7 @@ static int consider(void *context, const struct path *path, const struct stat *s
         sent->changed.tv_nsec == status->st_ctim.tv_nsec)
         return 0;
     int64_t age_ms = clock_age_ms(status->st_ctim);
-    int64_t early_by =
-        (REST_MS << MIN(sent ? sent->uploads : 0, MAX_DOUBLINGS)) - MAX(age_ms, 0);
+    int64_t early_by = (REST_MS << MIN(sent ? sent->uploads : 0, MAX_DOUBLINGS)) - MAX(age_ms, 0);
     if (early_by > 0) {
         look_again(scanner, early_by);
         return 0;
@@ -108,7 +107,8 @@ static int consider(void *context, const struct path *path, const struct stat *s
 static void watch(void *context, int directory)
 {
     struct scanner *scanner = context;
-    if (inotify_add_watch(scanner->events, io_fd_path(directory).text, IN_CREATE | IN_MODIFY | IN_MOVED_TO) < 0)
+    if (inotify_add_watch(scanner->events, io_fd_path(directory).text,
+                          IN_CREATE | IN_MODIFY | IN_MOVED_TO) < 0)
         look_again(scanner, UNWATCHED_PAUSE_MS);
 }
 

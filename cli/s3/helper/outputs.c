@@ -31,9 +31,9 @@ static int add_listed(struct delivery *delivery, const struct manifest_entry *fi
 
 static int load_manifest(struct delivery *delivery, int fd, struct error *error)
 {
-    int result =
-        or_errno(lseek(fd, 0, SEEK_SET))
-            ?: io_read_to_end(fd, MANIFEST_MAX_BYTES, &delivery->manifest, &delivery->manifest_size);
+    int result = or_errno(lseek(fd, 0, SEEK_SET))
+                     ?: io_read_to_end(fd, MANIFEST_MAX_BYTES, &delivery->manifest,
+                                       &delivery->manifest_size);
     if (result < 0)
         return error_system(error, result, "cannot read the manifest");
     CLEANUP(manifest_clear) struct manifest manifest = {0};

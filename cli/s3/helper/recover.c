@@ -1,9 +1,9 @@
 /* Finishes the journal that another process left. */
-#include "s3/multipart.h"
-#include "constraints/door.h"
 #include "base/log.h"
 #include "cli/s3/helper/job.h"
+#include "constraints/door.h"
 #include "s3/journal.h"
+#include "s3/multipart.h"
 #include "s3/queue.h"
 
 #include <stdio.h>

@@ -58,8 +58,8 @@ static bool is_twin_link(struct git_guard *git, const struct path *parent, const
 {
     char original[PATH_MAX];
     return twin->length > 0 && !strchr(target, '/') && !text_equal(target, "..") &&
-           view_read_link(&(struct view){git}, twin, original) == 0 && text_equal(original, target) &&
-           named_covers(git, parent, S_IFDIR, NULL) == 1;
+           view_read_link(&(struct view){git}, twin, original) == 0 &&
+           text_equal(original, target) && named_covers(git, parent, S_IFDIR, NULL) == 1;
 }
 
 int edits_check_link(struct git_guard *git, const struct path *path, const char *target)

@@ -148,7 +148,8 @@ int named_covers(struct git_guard *git, const struct path *path, mode_t type, st
 int named_check_beneath(struct git_guard *git, const struct path *path, const struct path *holder);
 /* Refuses if one of `paths` exists and the sandbox could have written it. `cause` is the path
  * that is being judged. */
-int named_check_new(const struct view *view, const struct path *cause, const struct named_paths *paths);
+int named_check_new(const struct view *view, const struct path *cause,
+                    const struct named_paths *paths);
 /* The same for a new, empty .git, since the user's own configuration may name paths in every
  * working tree. `git_directory` is as for reach_of_repository(). */
 int named_check_repository(const struct view *view, const struct path *dot_git,

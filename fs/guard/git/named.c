@@ -217,9 +217,11 @@ static int check_new_path(const struct view *view, const char *text)
     return layout_refuse(view->git, &path, ROLE_NAMED);
 }
 
-int named_check_new(const struct view *view, const struct path *cause, const struct named_paths *paths)
+int named_check_new(const struct view *view, const struct path *cause,
+                    const struct named_paths *paths)
 {
-    int result = paths->blind ? git_refuse(view->git, cause, "git config: cannot be read") : GIT_PROCEED;
+    int result =
+        paths->blind ? git_refuse(view->git, cause, "git config: cannot be read") : GIT_PROCEED;
     for (size_t i = 0; result == GIT_PROCEED && i < paths->list.count; i++)
         result = check_new_path(view, paths->list.items[i].text);
     return result;
