@@ -67,7 +67,11 @@ static int protect_own_files(struct policy *policy, const char *root, struct err
 
 int policies_anchor(const char *pattern, const char *root, char **out)
 {
-    *out = NULL;
+    /* As text first, since the root may not exist yet. */
+    const char *plain = pattern[0] == '/' ? text_beneath(pattern, root) : NULL;
+    *out = plain ? text_format("/%s", *plain ? plain : "*") : NULL;
+    if (plain)
+        return *out ? 0 : -ENOMEM;
     for (const char *end = pattern; pattern[0] == '/' && *end;) {
         end = strchrnul(end + 1, '/');
         AUTO_FREE char *start = strndup(pattern, (size_t)(end - pattern));

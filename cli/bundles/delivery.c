@@ -53,7 +53,8 @@ static int lock_directory(const char *path)
  * taken for a live run, nor a new directory for a leftover. */
 static int lock_and_list(const char *parent, struct strings *paths)
 {
-    AUTO_CLOSE int lock = io_lock_directory(AT_FDCWD, parent, LOCK_EX);
+    AUTO_CLOSE int real = or_errno(open(parent, O_PATH | O_CLOEXEC)); /* it may be a link */
+    AUTO_CLOSE int lock = real < 0 ? real : io_lock_directory(real, ".", LOCK_EX);
     if (lock < 0)
         return lock;
     struct dirent **listed;
@@ -99,8 +100,10 @@ static int make_directory(struct delivery *delivery, int lock, const char *paren
     if (delivery->directory < 0)
         return delivery->directory;
     AUTO_CLOSE int claim = openat(delivery->directory, CLAIM, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    return claim < 0 ? -errno
-                     : io_write_all(claim, delivery->destination, strlen(delivery->destination));
+    if (claim < 0)
+        return -errno;
+    return io_write_all(claim, delivery->destination, strlen(delivery->destination))
+               ?: or_errno(fsync(claim));
 }
 
 static bool is_in_use(const struct delivery *delivery, const struct strings *all, bool *unfinished)

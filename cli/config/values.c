@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+/* Fits any file system's names, and a listing. */
 enum { HOME_NAME_MAX = 64 };
 
 static bool is_home_name(const char *name)

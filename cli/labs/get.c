@@ -70,8 +70,8 @@ static int save_as(struct get *get, const struct path *path, const struct visito
         fstatat(directory, name, &old, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(old.st_mode);
     int result =
         atomic_file_open(&file, directory, (replaces ? old.st_mode : stat->mode) & ACCESSPERMS);
-    if (result == 0 && replaces) /* whatever the umask */
-        result = or_errno(fchmod(file.fd, old.st_mode & ACCESSPERMS));
+    if (result == 0 && replaces) /* whatever the umask; a disk without modes refuses */
+        (void)fchmod(file.fd, old.st_mode & ACCESSPERMS);
     if (result < 0)
         return cannot_write(get, NULL, result);
     result = copy_to(get, path, stat, file.fd);

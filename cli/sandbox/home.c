@@ -12,7 +12,6 @@
 #include <pwd.h>
 #include <string.h>
 
-/* Fits any file system's names, and a listing. */
 /* Far above any /etc/passwd that is not replaced by a directory service. */
 #define PASSWD_MAX_BYTES (16 * MIB)
 

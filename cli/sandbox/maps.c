@@ -181,9 +181,10 @@ static int add_unmap(struct planner *planner, const char *path)
 int maps_drop_covered(struct planner *planner)
 {
     struct sandbox_spec *spec = planner->spec;
+    const struct strings unmapped = {spec->covers.items, planner->unmapped};
     size_t kept = 0;
     ARRAY_FOR_EACH (bind, &spec->binds) {
-        if (strings_contain(&spec->covers, bind->inside)) {
+        if (strings_contain(&unmapped, bind->inside)) {
             free(bind->host);
             free(bind->inside);
         } else {
@@ -222,5 +223,8 @@ int maps_plan(struct planner *planner)
         result = add_map(planner, options->maps.items[i], false);
     for (size_t i = 0; result == 0 && i < options->unmaps.count; i++)
         result = add_unmap(planner, options->unmaps.items[i]);
-    return result < 0 ? result : cover_renamed(planner);
+    if (result == 0)
+        result = cover_renamed(planner);
+    planner->unmapped = planner->spec->covers.count;
+    return result;
 }

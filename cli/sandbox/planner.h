@@ -22,6 +22,7 @@ struct planner {
     bool container;
     const char *host_home; /* resolved; NULL if there is none */
     ARRAY(struct guarded_path) guarded;
+    size_t unmapped;                /* how many of spec->covers no bind may lie on */
     struct mount_table mount_table; /* read when first needed */
 };
 

@@ -207,3 +207,19 @@ Test(outputs, a_resumed_sandbox_carries_on)
                       format("%s matches its manifest (2 files)\n", *name));
     }
 }
+
+Test(outputs, a_rule_may_spell_out_a_directory_that_is_yet_to_be_made)
+{
+    assert_status(inside("cd /cordon/outputs; probe create other; probe create report", "--outputs",
+                         scratch("new"), "--deny-write", scratch("new/report")),
+                  EACCES);
+    assert_prints(host("ls", scratch("new")), "cordon-manifest.json\nother\n");
+}
+
+Test(outputs, the_staging_directory_may_be_a_link)
+{
+    assert_ok(
+        shell("mkdir -p -m 700 ../disk ~/.local/state/cordon; ln -s $PWD/../disk " DELIVERIES));
+    assert_ok(inside("touch /cordon/outputs/f", "--outputs", "o.tar"));
+    assert_ok(cordon("verify", "o.tar"));
+}

@@ -232,3 +232,12 @@ Test(named, includes_are_followed_as_deep_as_git_follows_them)
                     "echo '[include]path=../f1' >>.git/config"));
     assert_refused_after("probe create f13", "probe append f10 x");
 }
+
+Test(named, a_new_worktree_gets_no_link_to_a_sample)
+{
+    use_tracked_hooks();
+    assert_ok(shell("ln -s a.sample tools/hooks/post-merge"));
+    assert_refused_after("git worktree add -q w; cp payload w/tools/hooks/a.sample",
+                         "probe symlink a.sample w/tools/hooks/post-merge");
+    cr_assert_not(exists("w/tools/hooks/post-merge"));
+}

@@ -198,3 +198,11 @@ Test(maps, a_dry_run_shows_them)
     assert_contains(cordon("run", "--dry-run", "--map-rw", "../data:/mnt", "true").out,
                     format("--map-rw: %s at /mnt", scratch("data")));
 }
+
+Test(maps, one_may_lie_on_a_toolchains_covered_file)
+{
+    const char *file = scratch("home/.nvm/versions/node/v1/etc/npmrc");
+    write_file(file, "token");
+    assert_status(inside(format("probe read %s", file)), EACCES);
+    assert_ok(inside(format("probe read %s", file), "--map", file));
+}

@@ -52,13 +52,14 @@ static bool is_link_probe(const struct path *path, const char *target)
     return name[0] == 't' && strlen(name) == strlen("tXXXXXX") && text_equal(target, "testing");
 }
 
-/* In a new linked worktree, one hook may lead to another beside it, as in the main one. */
+/* In a new linked worktree, one hook may lead to another beside it, as in the main one. A
+ * sample is no target, as the sandbox may write one. */
 static bool is_twin_link(struct git_guard *git, const struct path *parent, const struct path *twin,
                          const char *target)
 {
     char original[PATH_MAX];
     return twin->length > 0 && !strchr(target, '/') && !text_equal(target, "..") &&
-           view_read_link(&(struct view){git}, twin, original) == 0 &&
+           !git_hook_is_inert(target) && view_read_link(&(struct view){git}, twin, original) == 0 &&
            text_equal(original, target) && named_covers(git, parent, S_IFDIR, NULL) == 1;
 }
 
