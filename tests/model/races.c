@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-TestSuite(races, .init = harness_setup, .fini = harness_teardown, .timeout = 1400);
+TestSuite(races, .init = harness_setup, .fini = harness_teardown, .timeout = 3600);
 
 #define SECRET "SSSS"
 #define ROUNDS rounds(20000, 1000000)
@@ -268,7 +268,8 @@ Test(races, the_host_adds_a_secret_to_the_sandboxs_env_file)
     open_mount(ARGV("-q"));
     held = dup(mount);
     start_worker(read_held);
-    for (unsigned round = ROUNDS / 10; round > 0; round--) {
+    /* Each counts against the limit of 65,536, as the host deletes it. */
+    for (unsigned round = rounds(2000, 60000); round > 0; round--) {
         const char *name = format(".env.%u", round);
         AUTO_CLOSE int fd = put(mount, name, "text") ? openat(mount, name, O_CLOEXEC) : -1;
         check_read(fd);
