@@ -18,19 +18,22 @@ int temporary_open(struct atomic_file *file, int directory, mode_t mode)
     return 0;
 }
 
+static int give_name(const struct atomic_file *file, const char *name)
+{
+    return or_errno(
+        linkat(AT_FDCWD, io_fd_path(file->fd).text, file->directory, name, AT_SYMLINK_FOLLOW));
+}
+
 int temporary_commit(struct atomic_file *file, const char *name)
 {
-    if (!file->temporary[0]) {
-        int result = fsync(file->fd) < 0
-                         ? -errno
-                         : text_random_hex(16, stpcpy(file->temporary, ATOMIC_FILE_PREFIX));
-        if (result < 0)
-            return result;
-        if (linkat(AT_FDCWD, io_fd_path(file->fd).text, file->directory, file->temporary,
-                   AT_SYMLINK_FOLLOW) < 0)
-            return -errno;
-    }
-    return atomic_file_commit(file, name, true);
+    if (file->temporary[0])
+        return atomic_file_commit(file, name, true);
+    int result = or_errno(fsync(file->fd)) ?: give_name(file, name);
+    /* Only a replacement needs another name first, which a kill could leave behind. */
+    if (result == -EEXIST)
+        result = text_random_hex(16, stpcpy(file->temporary, ATOMIC_FILE_PREFIX))
+                     ?: give_name(file, file->temporary) ?: atomic_file_commit(file, name, false);
+    return result ?: or_errno(fsync(file->directory));
 }
 
 int temporary_in_cache(struct error *error)

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
 
 SUITE(recover);
 
@@ -81,6 +82,18 @@ Test(recover, a_kill_at_any_moment_of_a_delivery)
         assert_ok(cordon("recover"));
         assert_arrived(destination, "");
     }
+}
+
+/* After a kill, the recovery would list a file of another name as an output. */
+Test(recover, a_manifest_never_has_another_name)
+{
+    struct child run = start_writing("out", "true");
+    AUTO_CLOSE int watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    assert_works(inotify_add_watch(watcher, "out", IN_CREATE));
+    assert_ok(finish(run));
+    _Alignas(struct inotify_event) char events[1024];
+    assert_works(read(watcher, events, sizeof(events)));
+    cr_assert_str_eq(((struct inotify_event *)events)->name, "cordon-manifest.json");
 }
 
 Test(recover, a_delivery_that_had_arrived_is_no_conflict)

@@ -14,7 +14,8 @@ static long last_number(const char *path)
 /* Returns false once there is no process at that place in the family. */
 static bool kill_one_while_writing(size_t place)
 {
-    const char *out = scratch("delivered.%zu", place);
+    static unsigned run;
+    const char *out = scratch("delivered.%u", run++);
     write_file("log", "");
     struct child child =
         start_inside("i=0; while :; do i=$((i + 1)); echo $i >>log; echo $i >>/cordon/outputs/log; "
