@@ -59,6 +59,16 @@ Test(faults, the_workspace_is_deleted_while_it_is_mounted)
     assert_prints(host("ls", "-A", "w"), "");
 }
 
+Test(faults, a_full_disk_keeps_what_was_acknowledged)
+{
+    write_file("fill", "i=0; while printf '%04095d\\n' $i >>log; do i=$((i + 1)); done; "
+                       "[ $(grep -c '' log) = $i ] && rm log && echo again >log && cat log");
+    struct result result = on_changed_system("mkdir w; mount -t tmpfs -o size=1m tmpfs w",
+                                             "cordon run -C w bash <fill; cat w/log");
+    assert_prints(result, "again\nagain\n");
+    assert_contains(result.err, "No space left on device");
+}
+
 Test(faults, many_files_need_few_descriptors)
 {
     assert_prints(shell("ulimit -n 256; cordon run sh -ec 'seq 3000 | xargs touch; "

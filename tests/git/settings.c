@@ -36,6 +36,7 @@ Test(settings, keys_are_judged_as_git_reads_them)
         "[alias]\nst = !./payload\n",
         "[core]\nworktree = ../..\n",
         "[core]\nworktree = hooks\n",
+        "[core]\nworktree = ../a\tb\n",
         "[core\n",
     };
     for (size_t i = 0; i < COUNT_OF(additions); i++)

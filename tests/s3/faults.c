@@ -146,3 +146,18 @@ Test(faults, a_directory_marker_with_bytes_is_never_deleted)
     assert_status(writing("probe rename d e"), EXDEV);
     assert_file(object_file("p%2Fd%2F"), "bytes");
 }
+
+Test(faults, a_full_disk_loses_nothing_that_was_acknowledged)
+{
+    start_faulty();
+    write_file("fill", "cd /cordon/s3/m; i=0; exec 3>log; "
+                       "while printf '%04095d\\n' $i >&3; do i=$((i + 1)); done; echo $i");
+    struct result result =
+        host("unshare", "-rm", "sh", "-ec",
+             "mkdir ../small; mount -t tmpfs -o size=1m,mode=700 tmpfs "
+             "../small; export XDG_STATE_HOME=$(realpath ../small); "
+             "cordon run --s3-rw m=s3://bucket/p bash <fill || [ $? = 125 ]; "
+             "mount --options-mode ignore -o remount,size=9m ../small; cordon recover");
+    assert_fails(result, 0, "No space left on device");
+    assert_prints(host("grep", "-c", "", object_file("p%2Flog")), result.out);
+}
