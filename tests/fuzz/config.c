@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(options_clear) struct options tightened = {.timeout_ms = 60000};
     struct error error;
     if (config_file_parse(&file, (const char *)data, size, &error) < 0)
-        REQUIRE(strcmp(error.code, "bad_config") == 0);
+        REQUIRE(strcmp(error.code, "bad_config") == 0 || strcmp(error.code, "newer_format") == 0);
     ARRAY_FOR_EACH (entry, &file.entries) {
         REQUIRE(entry->line > entry->section_line);
         REQUIRE(!entry->value || !strpbrk(entry->value, "\r\n"));
