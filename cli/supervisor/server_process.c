@@ -81,17 +81,29 @@ static int died(const struct server_process *server, const char *how, struct err
                        server->mount->name, how);
 }
 
+/* Kills a server that lives but stays silent. */
+static bool answers(const struct server_process *server, char request, int timeout_ms)
+{
+    if (server->control < 0 || message_send(server->control, &request, 1, NULL, 0) < 0)
+        return false;
+    if (becomes_readable(server->control, timeout_ms))
+        return message_receive(server->control, &request, 1, NULL) == 1;
+    log_error("the server of %s does not answer; killing it", server->mount->name);
+    kill(server->pid, SIGKILL);
+    return false;
+}
+
 int server_process_settle(struct server_process *server, struct error *error)
 {
-    char request = SERVER_SETTLE;
-    if (server->control >= 0 && message_send(server->control, &request, 1, NULL, 0) >= 0) {
-        if (!becomes_readable(server->control, SETTLE_TIMEOUT_MS))
-            kill(server->pid, SIGKILL);
-        else if (message_receive(server->control, &request, 1, NULL) == 1)
-            return 0;
-    }
+    if (answers(server, SERVER_SETTLE, SETTLE_TIMEOUT_MS))
+        return 0;
     int result = server_process_collect(server, error);
     return result < 0 ? result : died(server, "its mount is gone", error);
+}
+
+int server_process_ping(struct server_process *server, struct error *error)
+{
+    return answers(server, SERVER_PING, PATIENCE_MS) ? 0 : server_process_collect(server, error);
 }
 
 int server_process_collect(struct server_process *server, struct error *error)

@@ -21,6 +21,8 @@ int server_process_start(struct server_process *server, struct server_settings s
                          int messages, struct error *error);
 /* Sends SERVER_SETTLE, and waits for its answer. A server that has gone is a failure. */
 int server_process_settle(struct server_process *server, struct error *error);
+/* Fails if it has died, or had to be killed for its silence. A clean exit is no failure. */
+int server_process_ping(struct server_process *server, struct error *error);
 /* Sends SERVER_VISIT. */
 int server_process_visit(struct server_process *server, int socket, struct error *error);
 /* For when `exited` is readable, or `control` has hung up: reaps it, or finds it stuck. */

@@ -10,6 +10,8 @@
 
 enum {
     TIMEOUT_GRACE_MS = 1000, /* between a timeout's SIGTERM and its SIGKILL */
+    /* A command that is still there this long after SIGTERM may be waiting for a stuck server. */
+    PING_DELAY_MS = 2000,
     /* A process that waits for a stuck server outlives SIGKILL. After this long, the servers go. */
     KILL_PATIENCE_MS = 10 * 1000,
 };
@@ -22,6 +24,7 @@ struct supervisor {
     struct server_process servers[PLAN_MAX_MOUNTS];
     size_t prepared, served; /* how many of the mounts got that far */
     uint64_t timeout_at;     /* of the next step of --timeout, or 0 */
+    uint64_t ping_at;        /* or 0 */
     struct run_outcome outcome;
     struct error failure; /* the first; its number is 0 if there was none */
 };
@@ -143,6 +146,19 @@ void supervisor_signal(struct supervisor *supervisor, int number)
     int result = supervisor->plan->engine->signal(supervisor->sandbox, number);
     if (result < 0)
         log_verbose("cannot pass on signal %d: %s", number, strerror(-result));
+    if (number == SIGTERM && !supervisor->ping_at)
+        supervisor->ping_at = clock_ms() + PING_DELAY_MS;
+}
+
+static void ping_servers_when_due(struct supervisor *supervisor)
+{
+    if (!supervisor->ping_at || clock_ms() < supervisor->ping_at)
+        return;
+    supervisor->ping_at = 0;
+    struct error error;
+    for (size_t i = 0; i < supervisor->prepared; i++)
+        if (server_process_ping(&supervisor->servers[i], &error) < 0)
+            note_failure(supervisor, &error);
 }
 
 /* True once the command has had its grace. */
@@ -158,10 +174,15 @@ static bool advance_timeout(struct supervisor *supervisor)
     return false;
 }
 
-/* For poll(). Each time is 0 if there is none. */
-static int time_until_either(uint64_t first, uint64_t second)
+/* Each time is 0 if there is none. */
+static uint64_t sooner(uint64_t first, uint64_t second)
 {
-    uint64_t soonest = !first || (second && second < first) ? second : first;
+    return !first || (second && second < first) ? second : first;
+}
+
+static int poll_timeout(const struct supervisor *supervisor, uint64_t deadline_ms)
+{
+    uint64_t soonest = sooner(deadline_ms, sooner(supervisor->timeout_at, supervisor->ping_at));
     if (!soonest)
         return -1;
     uint64_t now = clock_ms();
@@ -207,7 +228,7 @@ static int poll_once(struct supervisor *supervisor, struct pollfd *extra, size_t
     fill_poll_set(supervisor, fds);
     for (size_t i = 0; i < extra_count; i++)
         fds[own + i] = extra[i];
-    if (poll(fds, own + extra_count, time_until_either(deadline_ms, supervisor->timeout_at)) < 0)
+    if (poll(fds, own + extra_count, poll_timeout(supervisor, deadline_ms)) < 0)
         return errno == EINTR ? 0 : -errno;
 
     bool ready = false;
@@ -243,6 +264,7 @@ struct supervisor_event supervisor_wait(struct supervisor *supervisor, struct po
             return event;
         if (result < 0)
             error_system(&supervisor->failure, result, "cannot wait for the sandbox");
+        ping_servers_when_due(supervisor);
     }
     return (struct supervisor_event){.kind = SUPERVISOR_ENDED};
 }

@@ -147,7 +147,7 @@ Test(manual, each_test_and_page_that_the_docs_name_exists)
 {
     assert_works(chdir(source_path("docs")));
     assert_prints(shell("grep -ohP '`\\K[a-z_]+/[a-z_0-9]+(?=`)' security.md limits.md | "
-                        "sed 's|/|, |' | while read -r name; do "
+                        "grep -v ^scripts/ | sed 's|/|, |' | while read -r name; do "
                         "grep -rqF --include='*.c' \"Test($name)\" ../tests || echo $name; done"),
                   "");
     assert_prints(shell("for page in *.md ../*.md; do "

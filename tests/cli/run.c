@@ -99,14 +99,23 @@ Test(run, a_dead_server_is_not_taken_for_success)
 
 Test(run, a_stuck_server_does_not_hang_the_end)
 {
-    struct child child = start_inside("echo ready; while echo x >file; do :; done");
+    struct child child = start_inside("trap 'echo x >file' TERM; echo ready; sleep 100 & wait");
     await_output(child, "ready");
     pid_t server = server_of(child.pid);
     assert_works(kill(server, SIGSTOP));
     assert_works(kill(child.pid, SIGTERM));
-    struct result result = finish(child);
-    cr_assert(result.status == 125 || result.status == 128 + SIGTERM, "%d", result.status);
     assert_eventually(!is_running(server));
+    assert_fails(finish(child), 125, "the server of workspace does not answer");
+}
+
+Test(run, a_command_may_take_its_time_to_end)
+{
+    struct child child =
+        start_inside("trap 'sleep 3; echo saved >file; exit 7' TERM; echo ready; sleep 100 & wait");
+    await_output(child, "ready");
+    assert_works(kill(child.pid, SIGTERM));
+    assert_status(finish(child), 7);
+    assert_file("file", "saved\n");
 }
 
 Test(run, no_server_outlives_its_supervisor)
