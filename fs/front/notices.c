@@ -103,12 +103,15 @@ static void await_work(struct notices *notices, uint64_t due_ms)
 }
 
 /* If the server is killed, this thread may stay in the kernel. With descriptors of its own, it
- * lets the supervisor see the control socket close all the same. */
+ * lets the supervisor see the control socket close all the same. Its stderr goes too: libfuse
+ * prints there, past its log function, when a notice finds that the mount has just gone. */
 static void keep_only_connection(struct notices *notices)
 {
     int fuse = fuse_session_fd(notices->session);
-    if (unshare(CLONE_FILES) == 0)
-        (void)io_close_others(&fuse, 1);
+    if (unshare(CLONE_FILES) < 0)
+        return;
+    (void)io_close_others(&fuse, 1);
+    close(STDERR_FILENO);
 }
 
 static void *send_notices(void *context)

@@ -117,6 +117,22 @@ Test(mount, ends_when_unmounted_by_other_means)
     assert_eventually(!is_running(supervisor));
 }
 
+/* The kernel refuses notices about a mount that has gone. */
+Test(mount, host_edits_just_before_the_end_print_nothing)
+{
+    const char *view = scratch("view");
+    assert_ok(shell("seq 2000 | xargs touch"));
+    for (unsigned round = 0; round < rounds(10, 200); round++) {
+        struct child child = start("cordon", "mount", "--foreground", view);
+        await_output(child, "mounted under");
+        assert_ok(shell("ls -l ../view/workspace >/dev/null; seq 2000 | xargs touch; "
+                        "fusermount3 -uz ../view/workspace"));
+        struct result result = finish(child);
+        assert_ok(result);
+        assert_lacks(result.err, "fuse:");
+    }
+}
+
 Test(mount, umount_reports_a_dead_server)
 {
     const char *view = mount_with("-q");
