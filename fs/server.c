@@ -16,8 +16,9 @@
 enum {
     /* Events are left to gather this long, so that a burst of writes is handled once. */
     BATCH_MS = 4,
-    /* Descriptors that deleted files may not take: the cache's, and a few for each worker. */
-    RESERVED_DESCRIPTORS = HANDLES_MAX_CACHED + 4 * WORKERS_MAX + 64,
+    /* Descriptors that deleted files may not take: the cache's, the late ones that wait and that
+     * are being closed, and a few for each worker. */
+    RESERVED_DESCRIPTORS = HANDLES_MAX_CACHED + 2 * HANDLES_MAX_LATE + 4 * WORKERS_MAX + 32,
     MAX_BACKGROUND_REQUESTS = 32,
 };
 

@@ -37,8 +37,12 @@ static void release(struct closing *closing, struct handle *handle)
 {
     if (--handle->users > 0)
         return;
-    handle->next_closing = closing->list;
-    closing->list = handle;
+    struct handles *handles = closing->handles;
+    bool late = handle->closes_late && handles->late_count < HANDLES_MAX_LATE;
+    struct handle **list = late ? &handles->late : &closing->list;
+    handles->late_count += late;
+    handle->next_closing = *list;
+    *list = handle;
 }
 
 static void unlist(struct closing *closing, struct handle *handle)
@@ -65,6 +69,7 @@ void handles_clear(struct handles *handles)
         while (handles->by_node.buckets[i])
             unlist(&closing, handle_of(handles->by_node.buckets[i]));
     hash_clear(&handles->by_node, NULL);
+    closing_end(&(struct closing){handles, TAKE(handles->late)});
 }
 
 static bool enlist(struct closing *closing, struct handle *handle)
@@ -167,6 +172,8 @@ bool handles_close_idle(struct handles *handles)
 {
     AUTO_CLOSING struct closing closing = {handles};
     LOCKED(&handles->lock);
+    closing.list = TAKE(handles->late);
+    handles->late_count = 0;
     uint64_t now = clock_ms();
     bool any_left = false;
     for (size_t i = 0; i < HANDLES_MAX_CACHED; i++) {

@@ -4,7 +4,7 @@
 #include "fs/front/nodes.h"
 
 /* Far below the usual limit of 1,024 descriptors. */
-enum { HANDLES_MAX_CACHED = 64 };
+enum { HANDLES_MAX_CACHED = 64, HANDLES_MAX_LATE = 16 };
 
 enum handle_kind {
     HANDLE_CACHED, /* opened for a request, and closed once it is idle */
@@ -20,6 +20,8 @@ struct handle {
     int access;     /* O_RDONLY, O_WRONLY or O_RDWR */
     unsigned users; /* the table is one */
     uint64_t used_ms;
+    /* A user may set this to leave the close to handles_close_idle(), if that has room. */
+    bool closes_late;
     struct handle *next_closing;
 };
 
@@ -28,7 +30,8 @@ struct handles {
     struct guard *guard;
     struct hash_table by_node;
     struct handle *cached[HANDLES_MAX_CACHED];
-    size_t next_slot, pinned, max_pinned;
+    struct handle *late;
+    size_t next_slot, late_count, pinned, max_pinned;
 };
 
 /* For handles_find(): whatever it was opened for. */
@@ -50,5 +53,5 @@ void handles_give_back(struct handles *handles, struct handle *handle);
 void handles_close(struct handles *handles, struct handle *handle);
 /* All of the node's but those that the sandbox has open. */
 void handles_close_node(struct handles *handles, node_id node);
-/* Returns whether any cached ones are left. */
+/* Also those that close late. Returns whether any cached ones are left. */
 bool handles_close_idle(struct handles *handles);

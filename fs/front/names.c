@@ -161,6 +161,7 @@ void front_link(fuse_req_t request, fuse_ino_t node, fuse_ino_t parent, const ch
 struct pin {
     node_id node;
     struct store_file *file;
+    bool is_directory;
 };
 
 static struct pin pin_take(struct front *front, const struct entry *entry)
@@ -169,7 +170,7 @@ static struct pin pin_take(struct front *front, const struct entry *entry)
     struct pin pin = {0};
     if (nodes_child(&front->nodes, entry->parent, entry->name, &child) && child.id &&
         !child.has_more_names && guard_hold(front->guard, &entry->path, &pin.file) == 0)
-        pin.node = child.id;
+        return (struct pin){child.id, pin.file, S_ISDIR(child.identity.type)};
     return pin;
 }
 
@@ -181,8 +182,12 @@ static void pin_finish(struct front *front, struct pin pin, bool lost_name)
         guard_close(front->guard, pin.file);
         return;
     }
-    handles_give_back(&front->handles,
-                      handles_add(&front->handles, pin.node, pin.file, HANDLE_PINNED, O_RDWR));
+    struct handle *handle = handles_add(&front->handles, pin.node, pin.file, HANDLE_PINNED, O_RDWR);
+    /* Freeing a directory's block may wait for the disk, and the next request need not. A file's
+     * space must be free by then. */
+    if (handle)
+        handle->closes_late = pin.is_directory;
+    handles_give_back(&front->handles, handle);
     if (!nodes_exists(&front->nodes, pin.node)) /* a FORGET was on its way */
         handles_close_node(&front->handles, pin.node);
 }

@@ -77,6 +77,16 @@ Test(run, a_full_disk_gives_enospc)
                  1, "No space left on device");
 }
 
+Test(run, removed_directories_give_their_inodes_back)
+{
+    assert_prints(in_namespaces("mkdir small; mount -t tmpfs -o nr_inodes=200 none small; "
+                                "cordon run -C small sh -ec 'free=$(stat -fc %d .); "
+                                "mkdir $(seq 150); rmdir *; "
+                                "until [ $(stat -fc %d .) = $free ]; do sleep 0.01; done; "
+                                "mkdir $(seq 150); ls | wc -l'"),
+                  "150\n");
+}
+
 Test(run, a_dead_server_ends_an_idle_command)
 {
     struct child child = start_inside("echo ready; sleep 200");
