@@ -81,16 +81,25 @@ static int died(const struct server_process *server, const char *how, struct err
                        server->mount->name, how);
 }
 
-/* Kills a server that lives but stays silent. */
-static bool answers(const struct server_process *server, char request, int timeout_ms)
+enum reply { ANSWERED, GONE, KILLED_FOR_SILENCE };
+
+static enum reply ask(const struct server_process *server, char request, int timeout_ms)
 {
     if (server->control < 0 || message_send(server->control, &request, 1, NULL, 0) < 0)
-        return false;
+        return GONE;
     if (becomes_readable(server->control, timeout_ms))
-        return message_receive(server->control, &request, 1, NULL) == 1;
-    log_error("the server of %s does not answer; killing it", server->mount->name);
+        return message_receive(server->control, &request, 1, NULL) == 1 ? ANSWERED : GONE;
     kill(server->pid, SIGKILL);
-    return false;
+    return KILLED_FOR_SILENCE;
+}
+
+/* For a server that is still needed, so that its silence is worth a message. */
+static bool answers(const struct server_process *server, char request, int timeout_ms)
+{
+    enum reply reply = ask(server, request, timeout_ms);
+    if (reply == KILLED_FOR_SILENCE)
+        log_error("the server of %s does not answer; killing it", server->mount->name);
+    return reply == ANSWERED;
 }
 
 int server_process_settle(struct server_process *server, struct error *error)
@@ -149,13 +158,9 @@ int server_process_reap(struct server_process *server, struct error *error)
  * before the kernel reports the server's exit. */
 int server_process_abandon(struct server_process *server, struct error *error)
 {
-    char request = SERVER_PING;
     if (server->pid == 0)
         return 0;
-    bool sent = message_send(server->control, &request, 1, NULL, 0) >= 0;
-    if (sent && !becomes_readable(server->control, PATIENCE_MS))
-        kill(server->pid, SIGKILL);
-    else if (!sent || message_receive(server->control, &request, 1, NULL) != 1)
+    if (ask(server, SERVER_PING, PATIENCE_MS) == GONE)
         return server_process_collect(server, error);
     server->pid = 0;
     return server_process_reap(server, error);
