@@ -112,7 +112,7 @@ Test(run, a_stuck_server_does_not_hang_the_end)
     struct child child = start_inside("trap 'echo x >file' TERM; echo ready; sleep 100 & wait");
     await_output(child, "ready");
     pid_t server = server_of(child.pid);
-    assert_works(kill(server, SIGSTOP));
+    suspend(server);
     assert_works(kill(child.pid, SIGTERM));
     assert_eventually(!is_running(server));
     assert_fails(finish(child), 125, "the server of workspace does not answer");

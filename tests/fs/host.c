@@ -76,7 +76,7 @@ Test(host, also_after_the_queue_overflows)
     struct child child = start("sh", "-c", "exec " FOLLOW);
     await_output(child, "ready");
     pid_t server = server_of(child.pid);
-    assert_works(kill(server, SIGSTOP));
+    suspend(server);
     assert_ok(shell("seq $(cat /proc/sys/fs/inotify/max_queued_events) | sed 's/.*/mode same/' | "
                     "xargs touch"));
     change_tree();

@@ -85,7 +85,7 @@ Test(records, a_stuck_supervisor_hides_no_other)
     start_lab();
     assert_ok(cordon("start", "other"));
     pid_t supervisor = (pid_t)strtol(listed("lab", "pid"), NULL, 10);
-    assert_works(kill(supervisor, SIGSTOP));
+    suspend(supervisor);
     const char *list = cordon("ps", "--json").out;
     assert_works(kill(supervisor, SIGCONT));
     assert_text(field(list, "1.state"), "running");

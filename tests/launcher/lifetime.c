@@ -186,7 +186,7 @@ Test(lifetime, a_stuck_server_does_not_keep_a_killed_jail)
     struct child run = start_inside(with_daemons("echo ready; read go; echo asking; : > new"));
     await_output(run, "ready");
     pid_t server = find_server(run);
-    assert_works(kill(server, SIGSTOP));
+    suspend(server);
     assert_works(write(run.input, "\n", 1));
     await_output(run, "asking");
     assert_works(kill(run.pid, SIGKILL));

@@ -62,6 +62,8 @@ void await_end_of(const struct family *family);
 /* The first mount's server. */
 pid_t server_of(pid_t supervisor);
 bool is_running(pid_t pid);
+/* Returns once it has stopped: after kill() alone, its threads may still answer a request. */
+void suspend(pid_t pid);
 /* From /proc/PID/status. */
 long status_number(pid_t pid, const char *field);
 void set_variable(const char *name, const char *value);

@@ -34,6 +34,12 @@ bool is_running(pid_t pid)
     return *status && !contains(status, "State:\tZ");
 }
 
+void suspend(pid_t pid)
+{
+    assert_works(kill(pid, SIGSTOP));
+    assert_eventually(contains(about(pid, "status"), "State:\tT"));
+}
+
 long status_number(pid_t pid, const char *field)
 {
     const char *line = strstr(about(pid, "status"), format("\n%s:", field));
