@@ -42,7 +42,7 @@ libnghttp2 = dependency('libnghttp2')
 http_parser = cc.find_library('http_parser', has_headers: 'http_parser.h')
 libpcre2 = dependency('libpcre2-8')
 sqlite = dependency('sqlite3')
-libcurl = dependency('libcurl')
+libcurl = dependency('libcurl', version: '>=7.80')
 expat = dependency('expat')
 
 # Each folder builds a static library from NAME_sources, and declares NAME_dep for its users.

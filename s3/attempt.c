@@ -261,8 +261,20 @@ bool s3_set_connection(CURL *easy, const struct s3_settings *settings)
            SET(TCP_KEEPALIVE, 1L) && SET(USERAGENT, "cordon/" CORDON_VERSION);
 }
 
+/* If a reused connection closes with no answer, libcurl would send the request again by itself. */
+// NOLINTNEXTLINE(readability-non-const-parameter): libcurl's signature
+static int send_once(void *context, char *peer, char *local, int peer_port, int local_port)
+{
+    (void)peer, (void)local, (void)peer_port, (void)local_port;
+    struct s3_attempt *attempt = context;
+    return attempt->sendings++ == 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
 static bool set_transfer(CURL *easy, struct s3_request *request)
 {
+    if (request->looks_first &&
+        !(SET(PREREQFUNCTION, send_once) && SET(PREREQDATA, &request->attempt)))
+        return false;
     if (!SET(PRIVATE, request) || !SET(ERRORBUFFER, request->attempt.problem) ||
         !SET(HTTPHEADER, request->attempt.headers) || !SET(CUSTOMREQUEST, request->method) ||
         !SET(WRITEFUNCTION, take_body) || !SET(WRITEDATA, request) ||

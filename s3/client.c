@@ -81,10 +81,10 @@ static struct s3_request *admit(struct s3_client *client, uint64_t *wake_ms)
 static void start_waiting(struct s3_client *client, uint64_t *wake_ms)
 {
     for (struct s3_request *request; (request = admit(client, wake_ms));) {
-        if (request->result == 0 && s3_attempt_begin(request) == 0 &&
+        if (request->result == 0 && !request->owes_look && s3_attempt_begin(request) == 0 &&
             curl_multi_add_handle(client->multi, request->attempt.easy) != CURLM_OK)
             s3_request_fail(request, -ENOMEM, "out of memory");
-        if (request->result < 0)
+        if (request->result < 0 || request->owes_look)
             conclude(client, request, false);
     }
 }

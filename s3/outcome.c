@@ -76,6 +76,8 @@ static int fail_in_transport(struct s3_request *request, CURLcode code)
 {
     const char *problem =
         *request->attempt.problem ? request->attempt.problem : curl_easy_strerror(code);
+    if (request->attempt.sendings > 1)
+        problem = "it closed the connection with no answer";
     const char *server = request->client->settings->endpoint ?: "AWS";
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
         return s3_request_fail(request, -EIO,
@@ -184,7 +186,7 @@ static uint64_t pause_ms(unsigned failures)
 static bool schedule_retry(struct s3_request *request)
 {
     const struct s3_client *client = request->client;
-    uint64_t now = clock_ms(), attempts = request->once ? 1 : client->settings->max_attempts;
+    uint64_t now = clock_ms(), attempts = client->settings->max_attempts;
     if (request->received > request->attempt.resumed_at)
         request->failures = 0;
     if (request->failures++ == 0)
@@ -232,5 +234,7 @@ bool s3_outcome_judge(struct s3_request *request, CURLcode code)
     if (correct(request))
         return true;
     bool damaged_on_its_way = request->result == -EAGAIN && request->body.bytes;
-    return (request->result == TRANSIENT || damaged_on_its_way) && schedule_retry(request);
+    bool again = (request->result == TRANSIENT || damaged_on_its_way) && schedule_retry(request);
+    request->owes_look = again && request->looks_first;
+    return again;
 }

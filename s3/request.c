@@ -83,7 +83,9 @@ static void leave_batch(struct s3_request *request)
 int s3_request_run(struct s3_client *client, struct s3_request *request, struct error *error)
 {
     struct s3_batch batch = S3_BATCH_INIT;
-    request->failures = 0;
+    if (!request->owes_look)
+        request->failures = 0;
+    request->owes_look = false;
     request->done = leave_batch;
     request->context = &batch;
     s3_batch_add(&batch);

@@ -36,6 +36,7 @@ struct s3_attempt {
     uint64_t sent, written; /* of the body: to libcurl, and by it to the socket */
     uint64_t moved_ms;
     size_t resumed_at; /* how much of the range was there already */
+    unsigned sendings; /* that libcurl began; counted only with `looks_first` */
     bool range_checked, has_md5;
     bool aborted; /* by us, for the reason in request->error */
 };
@@ -50,7 +51,7 @@ struct s3_request {
     struct s3_range range; /* unless its size is 0, where the reply goes */
     const char *root;      /* the XML element that a good reply consists of, or NULL */
     bool slow;             /* the server may work for minutes before it answers */
-    bool once;             /* a second attempt could undo what another writer did since the first */
+    bool looks_first;      /* when a retry is due, it ends with 0 and `owes_look` instead */
     bool wants_metadata, wants_text;
     /* Called once, on the client's thread, which then forgets the request. */
     void (*done)(struct s3_request *request);
@@ -71,6 +72,7 @@ struct s3_request {
     uint64_t due_ms, failing_since_ms;
     size_t received; /* of the range */
     bool cancelled, accepts_gzip;
+    bool owes_look; /* before its next attempt */
 };
 
 TAILQ_HEAD(s3_requests, s3_request);

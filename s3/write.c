@@ -63,19 +63,20 @@ static int run_with_or_without_tags(struct s3_client *client, struct s3_request 
     return result;
 }
 
-/* Many servers ignore a condition on a copy or a deletion, so those always look first. */
-static int look_first(struct s3_client *client, const char *key, enum s3_write_kind kind,
+/* Many servers ignore a condition on a copy or a deletion, so those always look first. Each attempt
+ * needs a look of its own, as another writer may have come since the last. */
+static int look_first(struct s3_client *client, struct s3_request *request, enum s3_write_kind kind,
                       const char *condition, enum s3_condition_style style, struct error *error)
 {
-    if (kind == S3_WRITE_COPY || kind == S3_WRITE_DELETE)
-        return s3_check_condition(client, key, condition, error);
-    if (style != S3_CONDITION_NONE)
+    bool always = kind == S3_WRITE_COPY || kind == S3_WRITE_DELETE;
+    request->looks_first = always || style == S3_CONDITION_NONE;
+    if (!request->looks_first)
         return 0;
-    if (!atomic_exchange(&client->noted_races, true))
+    if (!always && !atomic_exchange(&client->noted_races, true))
         log_note("the server of s3://%s has no conditional writes, so cordon looks before it "
                  "writes; a race with another writer at that moment is possible",
                  client->bucket);
-    return s3_check_condition(client, key, condition, error);
+    return s3_check_condition(client, request->key, condition, error);
 }
 
 static bool is_unimplemented(const struct s3_request *request)
@@ -94,10 +95,12 @@ int s3_write(struct s3_client *client, struct s3_request *request, enum s3_write
         return -EHOSTUNREACH;
     for (enum s3_condition_style style = client->conditions[kind];; request->result = 0) {
         set_condition(request, kind, condition, style);
-        int result = look_first(client, request->key, kind, condition, style, error);
+        int result = look_first(client, request, kind, condition, style, error);
         if (result < 0)
             return result;
         result = run_with_or_without_tags(client, request, kind, error);
+        if (result == 0 && request->owes_look)
+            continue;
         if (result == 0 && *condition && style != S3_CONDITION_NONE)
             client->conditions[kind] = style == S3_CONDITION_BARE ? style : S3_CONDITION_QUOTED;
         if (result < 0 && style != S3_CONDITION_NONE && is_unimplemented(request))

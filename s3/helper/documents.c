@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-enum { DELETE_ATTEMPTS = 3 };
-
 struct task {
     const struct job *job;
     json_t *request;
@@ -56,21 +54,6 @@ static int write_document(const struct task *task, const char *key,
     return result ?: s3_request_etag(&request, etag, error) ?: send_document(task, key, etag, NULL, error);
 }
 
-/* Many servers ignore the condition, so each attempt needs a look of its own. */
-static int delete_unchanged(struct s3_client *client, const char *key, const char *etag,
-                            struct error *error)
-{
-    int result = -EIO;
-    for (int attempt = 0;
-         result < 0 && result != -ENOENT && result != -ESTALE && attempt < DELETE_ATTEMPTS;
-         attempt++) {
-        AUTO_REQUEST struct s3_request request = {
-            .method = "DELETE", .verb = "delete", .key = key, .once = true};
-        result = s3_write(client, &request, S3_WRITE_DELETE, etag, error);
-    }
-    return result == -ENOENT ? 0 : result;
-}
-
 static int send_entry(void *context, const struct s3_entry *entry, struct error *error)
 {
     const struct task *task = context;
@@ -90,10 +73,8 @@ static int perform(struct task *task, struct error *error)
         return error_no_memory(error);
     if (text_equal(call.verb, "write"))
         return write_document(task, key, &call, error);
-    if (text_equal(call.verb, "delete") && call.condition)
-        return delete_unchanged(task->job->session.client, key, call.condition, error);
     if (text_equal(call.verb, "delete"))
-        return s3_delete(task->job->session.client, key, S3_ANY, error);
+        return s3_delete(task->job->session.client, key, call.condition, error);
     if (text_equal(call.verb, "list"))
         return s3_list(task->job->session.client, key, false, send_entry, task, error);
     return read_document(task, key, error);

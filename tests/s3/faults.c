@@ -94,6 +94,34 @@ Test(faults, a_lost_answer_is_no_conflict)
     assert_prints(shell("ls ../server/objects"), "p%2Fbig\np%2Fnew\n");
 }
 
+/* The server ignores conditions, and another writer comes between two attempts. */
+Test(faults, a_retry_spares_what_another_writer_stored_meanwhile)
+{
+    start_faulty();
+    assert_ok(shell("cd ../server/objects; echo old | tee p%2Fa p%2Fb p%2Fd"));
+    set_faults("overtaken 1-1 PUT /bucket/p/c$\novertaken 1-1 DELETE /bucket/p/a$\n"
+               "careless 1-999 .");
+    assert_prints(writing("mv -n b c 2>&-; cat b"), "old\n");
+    assert_file(object_file("p%2Fc"), "theirs");
+    assert_fails(writing("rm a"), 125, "another writer has changed s3://bucket/p/a");
+    assert_file(object_file("p%2Fa"), "theirs");
+    set_faults("overtaken 1-1 PUT /bucket/p/d$\ngoogle 1-999 .");
+    assert_fails(writing("echo ours >d"), 125, "another writer has changed s3://bucket/p/d");
+    assert_file(object_file("p%2Fd"), "theirs");
+}
+
+Test(faults, a_write_that_looks_first_is_retried_as_often_as_any)
+{
+    struct child server = start_with_object();
+    set_faults("503 1-3 DELETE /bucket/p/a$\ndrop 1-1 PUT /bucket/p/new$\ngoogle 1-999 .");
+    assert_ok(writing("rm a; echo one >new"));
+    assert_prints(shell("ls ../server/objects"), "p%2Fnew\n");
+    cr_assert_eq(count_requests(server, "DELETE /bucket/p/a "), 4);
+    set_faults("503 1-999 PUT /bucket/p/moved");
+    assert_status(writing("probe rename new moved"), EIO);
+    cr_assert_eq(count_requests(server, "PUT /bucket/p/moved "), 4);
+}
+
 Test(faults, credentials_that_cannot_write_stop_the_launch)
 {
     start_with_object();

@@ -295,7 +295,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if "lengthen" in self.actions:  # a file's name cannot be that long
             body = body.replace(b"LONG", b"0" * 250)
         self.hang("mute")
-        if "drop" in self.actions:
+        if "overtaken" in self.actions:  # the answer is lost, and another writer comes
+            file_of(urllib.parse.unquote(self.path).split("/", 2)[2]).write_text("theirs")
+        if self.actions & {"drop", "overtaken"}:
             raise ConnectionError
         self.send_response_only(status)
         headers.pop("Transfer-Encoding", None)
