@@ -200,15 +200,20 @@ int handles_open(struct handles *handles, struct open_file *open, struct fuse_fi
     if (!handle)
         return -ENOMEM;
     *handle = (struct handle){.open = open};
-    atomic_store(&handle->pages, 0); /* for handles_of() */
+    handles_hand_over(handle);
     info->fh = (uintptr_t)handle;
     LOCKED(&handles->lock);
     LIST_INSERT_HEAD(&handles->opened, handle, link);
     return 0;
 }
 
-/* Another worker may have made it. The load orders the two, as the way through the kernel does
- * where ThreadSanitizer cannot see. */
+/* A handle passes between workers through the kernel, where ThreadSanitizer cannot see. This write
+ * and the load in handles_of() show it the order. */
+void handles_hand_over(struct handle *handle)
+{
+    atomic_fetch_or(&handle->pages, 0);
+}
+
 struct handle *handles_of(const struct fuse_file_info *info)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)

@@ -71,6 +71,8 @@ void handles_end_sole_use(struct handles *handles);
 
 /* Makes a handle that takes over the caller's use of `open`, and enters it in `info`. */
 int handles_open(struct handles *handles, struct open_file *open, struct fuse_file_info *info);
+/* Call it between the last use of a new handle and the reply that gives it to the kernel. */
+void handles_hand_over(struct handle *handle);
 /* NULL if `info` is, or if the kernel opened the file by itself. */
 struct handle *handles_of(const struct fuse_file_info *info);
 void handles_release(struct server *server, struct handle *handle);

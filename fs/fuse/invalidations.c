@@ -203,25 +203,18 @@ static int start_thread(struct invalidations *invalidations)
     return result;
 }
 
-static int enqueue(struct invalidations *invalidations, node_id node, const char *name, bool drops)
-{
-    int result = start_thread(invalidations);
-    if (result < 0)
-        return result;
-    char *copy = name ? strdup(name) : NULL;
-    if ((name && !copy) ||
-        ARRAY_PUSH(&invalidations->queue, (struct invalidation){node, copy, drops}) < 0) {
-        free(copy);
-        return -ENOMEM;
-    }
-    return 0;
-}
-
 static void queue(struct invalidations *invalidations, node_id node, const char *name, bool drops)
 {
     LOCKED(&invalidations->lock);
-    if (!invalidations->stopping && invalidations->failure == 0)
-        invalidations->failure = enqueue(invalidations, node, name, drops);
+    if (invalidations->stopping || invalidations->failure < 0)
+        return;
+    char *copy = name ? strdup(name) : NULL;
+    int result = name && !copy ? -ENOMEM : start_thread(invalidations);
+    if (result == 0)
+        result = ARRAY_PUSH(&invalidations->queue, (struct invalidation){node, copy, drops});
+    if (result < 0)
+        free(copy);
+    invalidations->failure = result;
 }
 
 /* Without the lock, which the sender would wake only to wait for. */

@@ -71,7 +71,7 @@ void passthrough_reply_open(fuse_req_t request, const struct fuse_file_info *inf
     struct handle *handle = handles_of(info);
     struct open_reply reply = {info->fh, OPEN_PASSTHROUGH | (info->noflush ? FOPEN_NOFLUSH : 0),
                                handle->open->backing};
-    atomic_fetch_or(&handle->pages, 0); /* for handles_of(), in the thread that frees it */
+    handles_hand_over(handle);
     if (reply.backing > 0)
         fuse_reply_buf(request, (const char *)&reply, sizeof(reply));
     else
