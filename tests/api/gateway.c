@@ -33,6 +33,11 @@ Test(gateway, a_link_opens_one_port_of_one_sandbox_until_it_expires)
     run_scenario("tests/api/gateway.mjs");
 }
 
+Test(gateway, a_login_lasts_twelve_hours_or_as_long_as_its_link)
+{
+    run_scenario("tests/api/gateway.mjs");
+}
+
 Test(gateway, a_name_that_is_no_label_gets_an_id_that_is)
 {
     run_scenario("tests/api/gateway.mjs");

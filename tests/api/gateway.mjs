@@ -1,7 +1,7 @@
 // The gateway's protocol, and what it refuses. gateway_browser.mjs has what takes a real browser.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash, createHmac, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, existsSync, readFileSync, readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -194,6 +194,28 @@ await scenarios({
     assert.deepEqual(outcome(await visit(`${origin}/no`, { Cookie: (await logIn(link)).Cookie })), [502, 'no_such_sandbox']);
     assert(!(await seenBy('a')).includes('/no'));
     assert(!server.log.includes(parts[4]));
+  }),
+
+  a_login_lasts_twelve_hours_or_as_long_as_its_link: served(async () => {
+    await startService('a');
+    const now = () => Math.floor(Date.now() / 1000);
+    for (const [expires, hours] of [['1h', 12], ['48h', 48]]) {
+      const before = now();
+      const { origin, Cookie } = await logIn(linkTo('a', '8000', '--expires', expires));
+      const [cookie, token] = Cookie.split('=');
+      const claims = token.split('~').slice(0, 4);
+      const begun = Number(claims[3]) - hours * 3600;
+      assert(begun >= before && begun <= now() + 1, `${begun} is not ${before}`);
+
+      // The same login, as the server would have signed it that much earlier.
+      const aged = (seconds) => {
+        const subject = claims.with(3, claims[3] - seconds).join('~');
+        return { Cookie: `${cookie}=${subject}~${createHmac('sha256', process.env.E2B_API_KEY).update(`cookie:${subject}`).digest('hex')}` };
+      };
+      assert.equal((await visit(`${origin}/echo`, aged(hours * 3600 - 300))).status, 200);
+      assert.equal((await visit(`${origin}/no`, aged(hours * 3600 + 2))).status, 401);
+    }
+    assert(!(await seenBy('a')).includes('/no'));
   }),
 
   a_name_that_is_no_label_gets_an_id_that_is: served(async () => {

@@ -101,6 +101,25 @@ Test(sides, sqlite_in_wal_mode_has_one_side_at_a_time)
     check_one_side_at_a_time(false);
 }
 
+/* gVisor passes on no lock, so there the open takes it. */
+Test(sides, sqlite_locked_by_the_host_opens_except_under_gvisor)
+{
+    const char *opens = "/usr/bin/python3 -c \"open('db', 'r+b')\"";
+    assert_ok(shell(SQL("db.executescript('create table rows(x)')") "; cp db ../before"));
+    struct child holder =
+        start("sh", "-c", SQL("db.execute('begin exclusive'); print('in', flush=True); input()"));
+    await_output(holder, "in");
+    struct result result = finish(start_with_tools(opens, "-q"));
+    if (uses_engine("runsc"))
+        assert_fails(result, 1, format("[Errno %d]", EBUSY));
+    else
+        assert_ok(result);
+    proceed(holder);
+    assert_ok(finish(holder));
+    assert_ok(finish(start_with_tools(opens, "-q")));
+    assert_ok(host("cmp", "db", "../before"));
+}
+
 Test(sides, sqlite_in_wal_mode_has_many_connections_on_one_side)
 {
     assert_ok(

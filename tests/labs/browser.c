@@ -28,6 +28,11 @@ Test(browser, each_process_comes_back_after_a_crash)
     run_scenario(SCRIPT);
 }
 
+Test(browser, a_tool_fails_if_chromium_stays_away)
+{
+    run_scenario(SCRIPT);
+}
+
 Test(browser, five_crashes_or_the_services_own_end_the_sandbox)
 {
     run_scenario(SCRIPT);

@@ -36,9 +36,11 @@ async function seen(action) {
   return { ...JSON.parse(url.searchParams.get('is')), cookies, sent: [headers['accept-language'], headers['user-agent']] };
 }
 
-/** Sends SIGKILL to the process inside whose command line matches. */
-const crash = (name, pattern) =>
-  run('exec', name, 'sh', '-c', 'for p in /proc/[0-9]*; do tr "\\0" " " <$p/cmdline | grep -qE "$0" && exec kill -9 ${p#/proc/}; done', pattern);
+/** Signals the process inside whose command line matches. */
+const send = (signal, name, pattern) =>
+  run('exec', name, 'sh', '-c', 'for p in /proc/[0-9]*; do tr "\\0" " " <$p/cmdline | grep -qE "$0" && exec kill -$1 ${p#/proc/}; done', pattern, signal);
+const crash = (name, pattern) => send('KILL', name, pattern);
+const SERVICE = '^python3 .*service.py';
 const MAIN_CHROMIUM = '^/usr/lib/chromium/chromium --no-sandbox';
 const isUp = (name) => tabs(name).then((list) => list.length > 0, () => false);
 const reference = (snapshot, label) => new RegExp(`"${label}".*\\[ref=(\\w+)\\]`).exec(snapshot)[1];
@@ -173,6 +175,18 @@ await scenarios({
     }
   },
 
+  async a_tool_fails_if_chromium_stays_away() {
+    const { client, ok, fails } = await connect([...BROWSER, '--name', 'lab']);
+    await ok('browser_navigate', { url: 'http://site.test/login' });
+    await send('STOP', 'lab', SERVICE);
+    await crash('lab', MAIN_CHROMIUM);
+    await eventually(async () => !(await isUp('lab')));
+    assert.match(await fails('browser_snapshot', {}), /ECONNREFUSED/);
+    await send('CONT', 'lab', SERVICE);
+    await ok('browser_snapshot', {});
+    await client.close();
+  },
+
   async five_crashes_or_the_services_own_end_the_sandbox() {
     await run('start', 'lab', ...BROWSER, '--state', 'profile=../profile.tar');
     const first = await seen(() => visit('lab', '/enter?user=ada'));
@@ -181,7 +195,7 @@ await scenarios({
     await eventually(async () => (await crash('lab', MAIN_CHROMIUM).catch(() => {}), !(await isRunning())));
     assert.match(await run('logs', 'lab'), /chromium ended by signal 9[^]*5 crashes in 60 s/);
     await run('start', 'lab');
-    await crash('lab', '^python3 .*service.py').catch(() => {});
+    await crash('lab', SERVICE).catch(() => {});
     await eventually(async () => !(await isRunning()));
     assert.deepEqual(await seen(() => run('start', 'lab')), first);
   },

@@ -3,6 +3,7 @@ executable(
   files(
     '../named/support.c',
     '../s3/support.c',
+    'api_waits.c',
     'browser.c',
     'class.c',
     'dotnet.c',
