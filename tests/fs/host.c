@@ -23,16 +23,22 @@ static void change_tree(void)
                     "chmod 600 mode; echo 2 >new; mv d moved; mkdir d; echo 3 >d/new"));
 }
 
-static bool shows(struct child child, const char *digest)
+/* Asks again only once it has its answer: the child would work through a backlog before it ends. */
+static bool shows(struct child child, const char *digest, unsigned *asked)
 {
-    proceed(child);
-    return contains(read_file(child.out_path), digest);
+    const char *answers = read_file(child.out_path);
+    if (count_of(answers, "  -\n") == *asked) {
+        proceed(child);
+        ++*asked;
+    }
+    return contains(answers, digest);
 }
 
 static void assert_follows(struct child child)
 {
     const char *digest = shell(SHOW " | md5sum").out;
-    assert_eventually(shows(child, digest));
+    unsigned asked = 0;
+    assert_eventually(shows(child, digest, &asked));
     assert_ok(finish(child));
 }
 

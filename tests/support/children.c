@@ -104,7 +104,8 @@ struct child start_argv(const char *const *argv)
 static int reap(pid_t pid, struct rusage *usage)
 {
     AUTO_CLOSE int handle = pidfd_open(pid, 0);
-    bool ended = TEMP_FAILURE_RETRY(poll(&(struct pollfd){handle, POLLIN}, 1, DEADLINE_MS)) > 0;
+    int deadline_ms = DEADLINE_MS * (capped ? 1 : (int)patience());
+    bool ended = TEMP_FAILURE_RETRY(poll(&(struct pollfd){handle, POLLIN}, 1, deadline_ms)) > 0;
     if (!ended) {
         kill(-pid, SIGKILL);
         return -1;

@@ -26,6 +26,8 @@ const char *source_path(const char *relative);
 void *keep(void *memory);
 /* `quick` normally, `thorough` under scripts/test --long. */
 unsigned rounds(unsigned quick, unsigned thorough);
+/* By how much scripts/test --long stretches the time after which a test counts as hung. */
+unsigned patience(void);
 /* The next number below `bound` from a seeded sequence. */
 unsigned random_below(unsigned long long *seed, unsigned bound);
 
@@ -142,7 +144,7 @@ unsigned count_of(const char *text, const char *part);
     } while (0)
 #define assert_works(call) assert_errno(call, 0)
 
-/* Polls for up to 20 seconds: for what must happen, never for how fast. */
+/* Polls for up to 20 seconds, times patience(): for what must happen, never for how fast. */
 bool keep_waiting(unsigned *attempt);
 #define assert_eventually(condition)                                                               \
     do {                                                                                           \

@@ -6,6 +6,8 @@
 #include "tests/support/children.h"
 #include "tests/support/harness.h"
 
+#include <criterion/hooks.h>
+#include <criterion/internal/ordered-set.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -61,6 +63,21 @@ unsigned rounds(unsigned quick, unsigned thorough)
     unsigned long percent = strtoul(getenv("CORDON_TEST_LONG") ?: "0", NULL, 10);
     unsigned scaled = (unsigned)(thorough * percent / 100);
     return scaled > quick ? scaled : quick;
+}
+
+/* More rounds take longer. */
+unsigned patience(void)
+{
+    return rounds(1, 10);
+}
+
+ReportHook(PRE_ALL)(struct criterion_test_set *all)
+{
+    FOREACH_SET(struct criterion_suite_set * each, all->suites)
+    {
+        if (each->suite.data)
+            each->suite.data->timeout *= patience();
+    }
 }
 
 unsigned random_below(unsigned long long *seed, unsigned bound)
@@ -144,5 +161,5 @@ unsigned count_of(const char *text, const char *part)
 bool keep_waiting(unsigned *attempt)
 {
     clock_sleep_ms(POLL_MS);
-    return ++*attempt < POLL_ATTEMPTS;
+    return ++*attempt < POLL_ATTEMPTS * patience();
 }
