@@ -106,7 +106,7 @@ void serve_readlink(fuse_req_t request, fuse_ino_t node)
 {
     TARGET(target, request, node);
     char text[PATH_MAX];
-    int result = target_find_path(&target);
+    int result = target_find_link(&target);
     if (result == 0)
         result = guard_read_link(target.server->guard, target.path, text);
     if (result < 0)

@@ -46,6 +46,9 @@ static int enter_for_second_try(struct server *server, pid_t thread, const struc
         (void)handles_adopt(server, answer->ino, file, O_PATH, &held);
         retries_hold(server, thread, answer->ino, held);
         answer->entry_timeout = 0;
+    } else if (result == 0 && S_ISLNK(found.file.st.st_mode)) {
+        retries_hold_link(server, thread, answer->ino, &entry->path);
+        answer->entry_timeout = 0;
     }
     return result;
 }

@@ -21,6 +21,7 @@ static void replace_and_unlock(struct server *server, struct retry *slot, struct
 {
     struct retries *retries = &server->retries;
     struct open_file *held = slot ? slot->held : with.held;
+    free(slot ? slot->link : with.link);
     if (slot)
         *slot = with.until_ms ? with : retries->slots.items[--retries->slots.count];
     retries->count = retries->slots.count;
@@ -55,13 +56,39 @@ bool retries_note_lookup(struct server *server, pid_t thread, node_id parent, co
     return goes_on;
 }
 
-void retries_hold(struct server *server, pid_t thread, node_id node, struct open_file *held)
+static void hold(struct server *server, struct retry with)
 {
     pthread_mutex_lock(&server->retries.lock);
-    struct retry *slot = find(&server->retries, thread), with = slot ? *slot : (struct retry){0};
-    with.node = node;
-    with.held = held;
+    struct retry *slot = find(&server->retries, with.thread);
+    if (slot) {
+        with.until_ms = slot->until_ms;
+        with.name = slot->name;
+    }
     replace_and_unlock(server, slot, with);
+}
+
+void retries_hold(struct server *server, pid_t thread, node_id node, struct open_file *held)
+{
+    hold(server, (struct retry){.thread = thread, .node = node, .held = held});
+}
+
+/* Without memory for the path, only a second replacement of the link fails the call. */
+void retries_hold_link(struct server *server, pid_t thread, node_id node, const struct path *path)
+{
+    hold(server, (struct retry){.thread = thread, .node = node, .link = strdup(path->text)});
+}
+
+bool retries_take_link(struct server *server, pid_t thread, node_id node, char **path)
+{
+    if (server->retries.count == 0)
+        return false;
+    LOCKED(&server->retries.lock);
+    struct retry *slot = find(&server->retries, thread);
+    if (!slot || slot->node != node)
+        return false;
+    slot->node = NODE_NONE;
+    *path = TAKE(slot->link);
+    return true;
 }
 
 bool retries_is_second_try(struct server *server, pid_t thread, node_id node)
@@ -80,7 +107,7 @@ bool retries_hold_node(struct server *server, node_id node)
         return false;
     LOCKED(&retries->lock);
     ARRAY_FOR_EACH (slot, &retries->slots)
-        if (slot->held && slot->node == node)
+        if ((slot->held || slot->link) && slot->node == node)
             return true;
     return false;
 }

@@ -237,15 +237,16 @@ static int open_path(struct target *target, int flags)
     return result < 0 ? stale_if_gone(result) : adopt(target, file, flags);
 }
 
-/* The request does not say which name was used, so each that the kernel may know must be right. */
-static int open_first_try(struct target *target, int flags)
+/* The request does not say which name was used, so each that the kernel may know must be right.
+ * This checks all but the last, and takes that one. */
+static int take_last_name(struct target *target)
 {
     int result = take_name(target, 0);
     if (result < 0 || !host_can_change(target))
-        return result < 0 ? result : open_path(target, flags);
+        return result;
     for (unsigned nth = 1; !target->place.lately_displaced; nth++) {
         if (!target->place.has_more_names || nth == MAX_NAMES_TRIED)
-            return open_path(target, flags);
+            return 0;
         result = stat_path(target);
         if (result == 0)
             result = take_name(target, nth);
@@ -282,8 +283,32 @@ int target_open(struct target *target, int flags)
 {
     if (retries_is_second_try(target->server, target->thread, target->node))
         return open_second_try(target, flags);
-    int result = open_first_try(target, flags);
+    int result = take_last_name(target) ?: open_path(target, flags);
     if (result == -ESTALE)
         catch_up(target); /* so that the second try finds the directories where they are now */
+    return result;
+}
+
+/* If the host has replaced the link once more, the one that is there now is as good an answer. */
+static int find_link_second_try(struct target *target, const char *looked_up)
+{
+    struct error unused;
+    int result = target_find_path(target);
+    if (result != -ESTALE || !looked_up ||
+        path_parse_found(looked_up, &target->place.path, &unused) < 0)
+        return result;
+    target->path = &target->place.path;
+    return 0;
+}
+
+int target_find_link(struct target *target)
+{
+    AUTO_FREE char *looked_up = NULL;
+    if (retries_take_link(target->server, target->thread, target->node, &looked_up) ||
+        !host_can_change(target))
+        return find_link_second_try(target, looked_up);
+    int result = take_last_name(target) ?: stat_path(target);
+    if (result == -ESTALE)
+        catch_up(target);
     return result;
 }

@@ -37,6 +37,8 @@ int target_use(struct target *target, struct open_file *open);
 /* Opens the node anew, as the guard allows, and fills `open`, `file` and `found`. -ESTALE unless
  * the name that the caller used is sure to lead there still. */
 int target_open(struct target *target, int flags);
+/* Fills `path`, for reading a symbolic link. -ESTALE as for target_open(). */
+int target_find_link(struct target *target);
 /* Fills `found` anew. */
 int target_refresh(struct target *target);
 /* These refuse what the guard cannot judge, as the file has no name in the mount. */

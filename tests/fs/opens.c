@@ -64,6 +64,56 @@ Test(opens, see_a_save_that_keeps_the_old_file)
     }
 }
 
+/* The old link is replaced, moved aside, or swapped with the new one. */
+Test(opens, follow_the_link_that_the_host_has_just_put_there)
+{
+    const char *current = scratch("work/current"), *next = scratch("work/next");
+    write_file("0/f", "0");
+    write_file("1/f", "1");
+    assert_works(symlink("1", current));
+    for (unsigned round = 0; round < rounds(300, 20000); round++) {
+        const char *version = round % 2 ? "1" : "0";
+        assert_works(symlink(version, next));
+        if (round % 3 == 1)
+            assert_works(rename(current, scratch("work/old.%u", round)));
+        assert_works(
+            renameat2(AT_FDCWD, next, AT_FDCWD, current, round % 3 == 2 ? RENAME_EXCHANGE : 0));
+        assert_opens_as("current/f", version);
+        if (round % 3 == 2)
+            assert_works(rename(next, scratch("work/old.%u", round)));
+    }
+}
+
+Test(opens, a_link_that_the_host_has_just_moved_works_by_its_new_name_and_its_descriptor)
+{
+    write_file("f", "x");
+    assert_works(symlink("f", "old"));
+    AUTO_CLOSE int link = open("old", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    assert_works(rename(scratch("work/old"), scratch("work/new")));
+    for (int round = 0; round < 3; round++) {
+        char text[2] = "";
+        assert_errno(open("old", O_RDONLY | O_CLOEXEC), ENOENT);
+        assert_opens_as("new", "x");
+        assert_works(readlinkat(link, "", text, 1));
+        cr_assert_str_eq(text, "f");
+    }
+}
+
+Test(opens, never_fail_while_the_host_replaces_a_link_without_pause)
+{
+    write_file("d/f", "x");
+    assert_works(symlink("d", "current"));
+    write_file("flip.py", "import os\n"
+                          "print('flipping', flush=True)\n"
+                          "while True:\n"
+                          "    os.symlink('d', 'next')\n"
+                          "    os.rename('next', 'current')\n");
+    await_output(start("sh", "-c", format("cd %s; exec /usr/bin/python3 flip.py", scratch("work"))),
+                 "flipping");
+    for (unsigned round = 0; round < rounds(2000, 20000); round++)
+        assert_opens_as("current/f", "x");
+}
+
 /* Long enough for the file's times to be trusted, and its pages kept. */
 static void cache(const char *path, const char *expected)
 {
