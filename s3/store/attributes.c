@@ -39,11 +39,15 @@ static void prefetch_one(struct s3_store *store, struct s3_node *node)
     struct s3_key key;
     s3_tree_key(&store->tree, node, &key);
     struct s3_prefetch *prefetch = malloc(sizeof *prefetch);
-    if (!prefetch || s3_head_start(store->settings.client, key.text, prefetch_done, prefetch) < 0) {
+    if (!prefetch)
+        return;
+    /* The answer may come at once, and needs the store to wait for its lock. */
+    *prefetch = (struct s3_prefetch){.store = store};
+    if (s3_head_start(store->settings.client, key.text, prefetch_done, prefetch) < 0) {
         free(prefetch);
         return;
     }
-    *prefetch = (struct s3_prefetch){.store = store, .node = s3_node_ref(node)};
+    prefetch->node = s3_node_ref(node);
     LIST_INSERT_HEAD(&store->prefetches, prefetch, link);
     store->prefetch_count++;
     node->attributes = S3_ATTRIBUTES_COMING;
