@@ -17,6 +17,14 @@ static void edit_end(struct edit *edit)
 }
 #define AUTO_EDIT CLEANUP(edit_end)
 
+/* Only then does the edit of a file with no name need the guard's lock. */
+static bool is_own_nameless(struct guard *guard, struct store_file *file)
+{
+    AUTO_REQUEST struct request request = request_begin_reading(guard, "write", NULL);
+    struct subject subject;
+    return judge_nameless(&request, file, &subject) == 0 && subject.is_own;
+}
+
 /* Judges the operation. Where the file's size matters, subject.file is filled. */
 static int edit_permit(struct edit *edit, struct git_operation *operation)
 {
@@ -35,6 +43,8 @@ static int edit_permit(struct edit *edit, struct git_operation *operation)
                      : judge_existing(request, path, subject);
         if (result == 0)
             result = request_require(request, subject, VERDICT_ALLOW);
+    } else if (edit->file && is_own_nameless(guard, edit->file)) {
+        result = judge_nameless(request, edit->file, subject);
     }
     operation->mode = subject->has_stat ? subject->file.st.st_mode : S_IFREG;
     /* A write through a descriptor of the host's file cannot be held. */

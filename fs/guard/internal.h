@@ -93,6 +93,9 @@ struct ruling judge_listed_path(struct guard *guard, const struct path *path, bo
  * .env rule makes that matter. */
 int judge_named(struct request *request, const struct path *path, bool is_directory,
                 struct store_file *file, struct subject *out);
+/* Judges an open file that has no name: -EACCES for an own .env file that the host has written to,
+ * which it may have done just before it deleted the file. */
+int judge_nameless(struct request *request, struct store_file *file, struct subject *out);
 /* Judges a file of unknown type, which must exist; out->file is filled. */
 int judge_existing(struct request *request, const struct path *path, struct subject *out);
 /* Whether programs give this name to the new text of any file that they save. */

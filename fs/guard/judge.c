@@ -176,6 +176,18 @@ int judge_named(struct request *request, const struct path *path, bool is_direct
     return result == -ENOENT && !file ? 0 : result;
 }
 
+int judge_nameless(struct request *request, struct store_file *file, struct subject *out)
+{
+    struct own_files *own = &request->guard->own_files;
+    *out = (struct subject){0};
+    request_lock_state(request);
+    int result = own->files.count > 0 ? judge_stat(request->guard, out, file) : 0;
+    if (!out->has_stat)
+        return result;
+    out->is_own = own_files_verify_nameless(own, &out->file);
+    return own_files_is_revoked(own, &out->file) ? -EACCES : 0;
+}
+
 int judge_existing(struct request *request, const struct path *path, struct subject *out)
 {
     out->path = path;

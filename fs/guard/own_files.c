@@ -98,15 +98,27 @@ static bool same_time(struct timespec a, struct timespec b)
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+static bool same_content(const struct own_file *known, const struct store_stat *file)
+{
+    return known->size == file->st.st_size && same_time(known->modified, file->st.st_mtim);
+}
+
 bool own_files_verify(struct own_files *own, const struct store_stat *file)
 {
     struct own_file *known = inodes_find(&own->files, file);
     if (known)
-        known->revoked |= known->size != file->st.st_size ||
-                          !same_time(known->modified, file->st.st_mtim) ||
-                          !same_time(known->changed, file->st.st_ctim);
+        known->revoked |=
+            !same_content(known, file) || !same_time(known->changed, file->st.st_ctim);
     if ((!known || known->revoked) && inode_marks_has(own->marks, file))
         own_files_record(own, file);
+    return own_files_knows(own, file);
+}
+
+bool own_files_verify_nameless(struct own_files *own, const struct store_stat *file)
+{
+    struct own_file *known = inodes_find(&own->files, file);
+    if (known)
+        known->revoked |= !same_content(known, file);
     return own_files_knows(own, file);
 }
 

@@ -37,6 +37,8 @@ void own_files_keep(struct own_files *own, const struct store_stat *file);
 bool own_files_knows(const struct own_files *own, const struct store_stat *file);
 /* Whether it is as recorded, or as some run left it. One that is not is revoked. */
 bool own_files_verify(struct own_files *own, const struct store_stat *file);
+/* The same for one that has lost its name, which moves its change time. */
+bool own_files_verify_nameless(struct own_files *own, const struct store_stat *file);
 /* The host has changed it. The record stays, since the sandbox may still have the file open. */
 void own_files_revoke(struct own_files *own, const struct store_stat *file);
 bool own_files_is_revoked(const struct own_files *own, const struct store_stat *file);

@@ -119,12 +119,8 @@ static int check_readable(struct guard *guard, const struct path *path, struct s
 static int check_nameless(struct guard *guard, struct store_file *file)
 {
     AUTO_REQUEST struct request request = request_begin_reading(guard, "read", NULL);
-    request_lock_state(&request);
-    if (guard->own_files.files.count == 0)
-        return 0;
-    struct store_stat found;
-    int result = guard->store->ops->stat_file(guard->store, file, &found);
-    return result == 0 && own_files_is_revoked(&guard->own_files, &found) ? -EACCES : result;
+    struct subject subject;
+    return judge_nameless(&request, file, &subject);
 }
 
 ssize_t guard_read(struct guard *guard, const struct path *path, struct store_file *file,

@@ -90,6 +90,28 @@ Test(host, also_after_the_queue_overflows)
     assert_follows(child);
 }
 
+/* The server is stopped meanwhile, so it never sees the host's edit under the file's name. */
+Test(host, its_edit_of_a_sandboxs_env_file_stays_unread_once_it_deletes_the_file)
+{
+    struct child child = start_inside(
+        "for n in grown same kept; do echo A=123456 >.env.$n; done\n"
+        "exec 3<.env.grown 4<.env.same 5<.env.kept 6>>.env.kept; echo ready; read -r _\n"
+        "for n in grown same kept; do while test -e .env.$n; do sleep 0.01; done; done\n"
+        "echo B=2 >&6\n"
+        "for fd in 3 4 5; do dd status=none iflag=nocache count=0 <&$fd; cat <&$fd || :; done");
+    await_output(child, "ready");
+    pid_t server = server_of(child.pid);
+    suspend(server);
+    assert_ok(shell("sleep 0.02; echo B=secret >>.env.grown; echo A=secret >.env.same; rm .env.*"));
+    assert_works(kill(server, SIGCONT));
+    proceed(child);
+    struct result result = finish(child);
+    assert_ok(result);
+    assert_lacks(result.out, "secret");
+    assert_contains(result.out, "A=123456\nB=2\n");
+    cr_assert_eq(count_of(result.err, "cat: -: Permission denied"), 2, "%s", result.err);
+}
+
 Test(host, the_walk_after_launch_puts_back_nothing_that_has_changed)
 {
     make_tree();
