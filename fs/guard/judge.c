@@ -100,6 +100,7 @@ static int apply_env_rule(struct request *request, struct subject *subject, stru
         own_files_record(&guard->own_files, &subject->file);
         subject->is_own = own_files_knows(&guard->own_files, &subject->file);
     }
+    own_files_place(&guard->own_files, &subject->file, true);
     if (!subject->is_own) {
         subject->verdict = VERDICT_DENY;
         subject->why = subject->ruling.env;

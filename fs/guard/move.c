@@ -71,6 +71,7 @@ static void note_arrival(struct guard *guard, const struct passage *passage)
     if (passage->arrival.env_name) {
         if (guard->store->ops->stat(guard->store, passage->to, &after) == 0)
             own_files_carry_over(&guard->own_files, before, &after);
+        own_files_place(&guard->own_files, before, passage->arrival.env != NULL);
         return;
     }
     if (involves_env(passage))

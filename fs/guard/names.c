@@ -39,8 +39,10 @@ static void note_new_file(struct guard *guard, const struct path *path, struct s
 {
     struct store_stat made;
     if (ruling->env_name) {
-        if (guard->store->ops->stat_file(guard->store, file, &made) == 0 && made.st.st_size == 0)
-            (ruling->env ? own_files_keep : own_files_record)(&guard->own_files, &made);
+        if (guard->store->ops->stat_file(guard->store, file, &made) < 0 || made.st.st_size > 0)
+            return;
+        (ruling->env ? own_files_keep : own_files_record)(&guard->own_files, &made);
+        own_files_place(&guard->own_files, &made, ruling->env != NULL);
     } else if (policy_settings(guard->policy)->guard_env_files || judge_is_temporary_name(path)) {
         own_files_note_path(&guard->own_files, path);
     }

@@ -7,6 +7,7 @@ struct own_file {
     off_t size;
     struct timespec modified, changed;
     bool revoked;
+    bool is_under_rule; /* elsewhere, the sandbox's own edits leave the stamp behind */
 };
 
 static uint64_t hash_path(const struct path *path)
@@ -74,6 +75,13 @@ void own_files_keep(struct own_files *own, const struct store_stat *file)
     inode_marks_set(own->marks, file);
 }
 
+void own_files_place(struct own_files *own, const struct store_stat *file, bool is_under_rule)
+{
+    struct own_file *known = inodes_find(&own->files, file);
+    if (known)
+        known->is_under_rule = is_under_rule;
+}
+
 bool own_files_knows(const struct own_files *own, const struct store_stat *file)
 {
     const struct own_file *known = inodes_find(&own->files, file);
@@ -117,9 +125,10 @@ bool own_files_verify(struct own_files *own, const struct store_stat *file)
 bool own_files_verify_nameless(struct own_files *own, const struct store_stat *file)
 {
     struct own_file *known = inodes_find(&own->files, file);
-    if (known)
-        known->revoked |= !same_content(known, file);
-    return own_files_knows(own, file);
+    if (!known || !known->is_under_rule)
+        return false;
+    known->revoked |= !same_content(known, file);
+    return !known->revoked;
 }
 
 void own_files_forget(struct own_files *own, const struct store_stat *file)

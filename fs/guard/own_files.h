@@ -33,11 +33,13 @@ bool own_files_is_full(const struct own_files *own);
 void own_files_record(struct own_files *own, const struct store_stat *file);
 /* The same, for later runs too. */
 void own_files_keep(struct own_files *own, const struct store_stat *file);
+/* Whether the rule covers the file's name, as it does not in node_modules. */
+void own_files_place(struct own_files *own, const struct store_stat *file, bool is_under_rule);
 /* Whether it is recorded and not revoked, changed since or not. */
 bool own_files_knows(const struct own_files *own, const struct store_stat *file);
 /* Whether it is as recorded, or as some run left it. One that is not is revoked. */
 bool own_files_verify(struct own_files *own, const struct store_stat *file);
-/* The same for one that has lost its name, which moves its change time. */
+/* The same for one that has lost a name under the rule, which moves its change time. */
 bool own_files_verify_nameless(struct own_files *own, const struct store_stat *file);
 /* The host has changed it. The record stays, since the sandbox may still have the file open. */
 void own_files_revoke(struct own_files *own, const struct store_stat *file);

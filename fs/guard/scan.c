@@ -79,8 +79,14 @@ static int check_env_file(struct scan *scan, const struct ruling *after)
     AUTO_REQUEST struct request request =
         request_begin(scan->request->guard, scan->request->operation, scan->request->denial);
     struct subject subject;
-    int result = judge_existing(&request, &scan->from, &subject);
-    return result < 0 ? result : scan_moved_env(&request, &subject, &scan->to, after);
+    int result = judge_existing(&request, &scan->from, &subject)
+                     ?: scan_moved_env(&request, &subject, &scan->to, after);
+    /* Only ever set here, as the move may yet fail. */
+    if (result == 0 && after->env) {
+        request_lock_state(&request);
+        own_files_place(&request.guard->own_files, &subject.file, true);
+    }
+    return result;
 }
 
 static int compare_rulings(struct scan *scan, mode_t type, const struct case_oracle *reading)

@@ -82,6 +82,15 @@ Test(mounted_env, packages_that_the_sandbox_unpacked_move_freely)
                   "A=1\n");
 }
 
+Test(mounted_env, a_file_that_could_not_replace_the_hosts_stays_readable_once_deleted)
+{
+    write_file(".env", "secret");
+    assert_prints(checked("echo A=1 >new; is $EACCES rename new .env; echo B=2 >>new\n"
+                          "exec 3<new; rm new; dd status=none iflag=nocache count=0 <&3; cat <&3"),
+                  "A=1\nB=2\n");
+    assert_file(".env", "secret");
+}
+
 Test(mounted_env, its_own_stays_so_until_the_host_changes_it)
 {
     assert_ok(checked("echo A=1 >.env"));
