@@ -44,6 +44,9 @@ void changes_free(struct changes *changes)
         free(*slot);
     }
     free(changes->sorted.items);
+    ARRAY_FOR_EACH (version, &changes->nameless)
+        version_set(changes, version, NULL);
+    free(changes->nameless.items);
     hash_clear(&changes->slots, NULL);
     hash_clear(&changes->versions, NULL);
     aliases_clear(&changes->aliases);

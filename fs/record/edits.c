@@ -88,7 +88,9 @@ static struct known *announce(struct recorder *recorder, struct edit *edit, bool
     if (known)
         edit->before = *known;
     if (!is_covered)
-        known = step->path || step->continues ? append(recorder, step, writes) : NULL;
+        known = step->path || step->continues || S_ISREG(step->found.mode)
+                    ? append(recorder, step, writes)
+                    : NULL;
     step->path = NULL;
     if (known && known->busy++ == 0 && is_covered)
         step_leave(recorder, known, &step->found);

@@ -122,7 +122,8 @@ int trie_flatten(struct trie *trie)
         if (!changes->unchecked && slot->holds_carried && add_all_carried(trie, node, &path) < 0)
             return -ENOMEM;
     }
-    if (changes->is_for_undo && links_find(changes) < 0)
+    bool needs_links = changes->is_for_undo || (!changes->unchecked && changes->nameless.count > 0);
+    if (needs_links && links_find(changes) < 0)
         return -ENOMEM;
     qsort(changes->sorted.items, changes->sorted.count, sizeof(struct slot *), by_path);
     FOR_EACH_SLOT (slot, changes) {

@@ -95,6 +95,13 @@ static void compare_with_disk(struct changes *changes, struct slot *slot)
         slot->own = is_back(changes, slot, fd, &disk) ? RESTORE_NOTHING : RESTORE_CHANGED_SINCE;
 }
 
+/* Whether an earlier undo has put the file back here, as a copy. */
+static bool holds_copy(struct changes *changes, const struct slot *slot)
+{
+    return slot->before && slot->after && !S_ISDIR(slot->before->mode) && slot->is_as_left &&
+           !slot_differs(changes, slot);
+}
+
 /* Finds for each version a path that it had, and one that still has it. */
 static void trace_versions(struct changes *changes)
 {
@@ -106,6 +113,9 @@ static void trace_versions(struct changes *changes)
             (after == before || (!after->now && slot->own != RESTORE_NOTHING)))
             after->now = slot;
     }
+    FOR_EACH_SLOT (slot, changes)
+        if (holds_copy(changes, slot) && !slot->before->now)
+            slot->before->now = slot;
 }
 
 static enum restorability judge_source(const struct changes *changes, const struct version *version)

@@ -1,5 +1,6 @@
 /* The journal knows only the names that the run used. If a file lost one and has others, an undo
- * looks for them, so that the name comes back as a link to the same file. */
+ * looks for them, so that the name comes back as a link to the same file, and so that what was
+ * written through the lost name is taken back. */
 #include "fs/record/model.h"
 #include "fs/walk.h"
 
@@ -37,6 +38,8 @@ int links_find(struct changes *changes)
     FOR_EACH_SLOT (slot, changes)
         search.wanted +=
             slot->before && slot->before->has_other_names && slot_differs(changes, slot);
+    ARRAY_FOR_EACH (version, &changes->nameless)
+        search.wanted += (*version)->has_other_names;
     if (search.wanted == 0)
         return 0;
     CLEANUP(guard_freep) struct guard *guard = NULL;

@@ -44,6 +44,7 @@ struct version {
     bool is_lost;      /* a directory that is not where the run moved it */
     bool knows_extra;
     bool has_moved_extra; /* the saved file has its attributes */
+    bool is_nameless;     /* it is in changes.nameless */
     bool has_other_names; /* it had at its last entry, and none of them is known to be left */
 };
 
@@ -83,7 +84,8 @@ struct changes {
     struct aliases aliases;
     struct hash_table versions, slots;
     ARRAY(struct slot *) sorted;
-    int64_t latest_ns; /* the time of the last entry */
+    ARRAY(struct version *) nameless; /* changed through a descriptor whose name was gone */
+    int64_t latest_ns;                /* the time of the last entry */
 };
 
 /* With no reference yet: it is freed once it has had some and lost them. NULL without memory. */

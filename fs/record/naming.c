@@ -68,6 +68,7 @@ static bool save_loser(struct recorder *recorder, struct step *step, enum entry_
 {
     bool is_replaced = kind == ENTRY_FOUND;
     enum outcome_status status = is_replaced ? OUTCOME_BUSY : OUTCOME_PENDING;
+    step->learned |= KNOWN_RENAMED;
     bool saves = step_needs_saving(recorder, step) && step_charge(recorder, step);
     const struct known *known = steps_find(recorder, step->found.identity);
     if (saves && !(known && known->busy) &&

@@ -7,11 +7,11 @@
 #include "fs/record/saved.h"
 
 enum known_flags {
-    KNOWN_MADE = 1,    /* by this run, so there is nothing to save */
-    KNOWN_SAVED = 2,   /* or given up on */
-    KNOWN_WRITTEN = 4, /* the journal says that its content changes */
-    KNOWN_EDITED = 8,  /* in place, in any way */
-    KNOWN_RENAMED = 16,
+    KNOWN_MADE = 1,     /* by this run, so there is nothing to save */
+    KNOWN_SAVED = 2,    /* or given up on */
+    KNOWN_WRITTEN = 4,  /* the journal says that its content changes */
+    KNOWN_EDITED = 8,   /* in place, in any way */
+    KNOWN_RENAMED = 16, /* it has gained or lost a name */
 };
 
 /* An inode that the journal has an entry for. */

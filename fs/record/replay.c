@@ -128,8 +128,8 @@ static int place(struct trie *trie, struct node *node, const struct path *path,
     if (!version)
         return -ENOMEM;
     bool is_new = !node->version;
-    bool keeps_origin = found && S_ISDIR(found->mode) && version_is_directory(node->version) &&
-                        is_same_inode(changes, node->version, found);
+    bool is_same_file = found && !is_new && is_same_inode(changes, node->version, found);
+    bool keeps_origin = is_same_file && S_ISDIR(found->mode) && version_is_directory(node->version);
     if (!S_ISDIR(version->mode))
         drop_children(trie, node, path);
     version_set(changes, &node->version, version);
@@ -141,7 +141,9 @@ static int place(struct trie *trie, struct node *node, const struct path *path,
         slot = set_before(changes, &origin, version);
     } else {
         bool has_time = found && !S_ISDIR(found->mode);
-        trie_path_at(node->parent, path, has_time ? found->changed_ns : INT64_MAX, &origin);
+        /* The run may have changed it under another name, since someone else did. */
+        const struct file_state *theirs = is_same_file ? &version->base : found;
+        trie_path_at(node->parent, path, has_time ? theirs->changed_ns : INT64_MAX, &origin);
         slot = rebase(changes, node->parent, &origin, version->is_made ? NULL : version);
     }
     if (!keeps_origin)
@@ -187,7 +189,8 @@ static int take_outcome(struct changes *changes, struct version *version, const 
             version->moved_time = version_hash_time(head->found.mtime, head->found.mtime_ns);
     }
     version->is_written |= (head->flags & ENTRY_WRITES) != 0;
-    version->has_other_names = !S_ISDIR(version->mode) && head->found.links > 1;
+    unsigned named = head->flags & ENTRY_NO_PATH ? 0 : 1;
+    version->has_other_names = !S_ISDIR(version->mode) && head->found.links > named;
     version->is_unsettled = head->outcome.status == OUTCOME_BUSY;
     version->left = head->outcome.stamp;
     version->mode = (version->mode & S_IFMT) | (head->outcome.mode & ALLPERMS);
@@ -277,9 +280,28 @@ static int take_rename(struct trie *trie, struct node *node, const struct input 
     return result;
 }
 
+/* No path may hold the version until one of its other names turns up. */
+static int keep_nameless(struct changes *changes, struct version *version)
+{
+    if (version->is_nameless)
+        return 0;
+    struct version *held = NULL;
+    version_set(changes, &held, version);
+    version->is_nameless = true;
+    if (ARRAY_PUSH(&changes->nameless, held) == 0)
+        return 0;
+    version_set(changes, &held, NULL);
+    return -ENOMEM;
+}
+
 static int take_nameless(struct changes *changes, const struct input *input)
 {
     const struct file_state *found = &input->entry->head.found;
+    if (S_ISREG(found->mode)) {
+        struct version *file = version_for(changes, input);
+        return !file || keep_nameless(changes, file) < 0 ? -ENOMEM
+                                                         : take_outcome(changes, file, input);
+    }
     struct version *version = version_find(changes, found->identity);
     return version && version_continues(changes, version, found)
                ? take_outcome(changes, version, input)
@@ -444,6 +466,33 @@ static int read_marks(struct replay *replay, struct error *error)
     return 0;
 }
 
+/* If someone else's change to a file was found under one name, it holds for the others too. */
+static int update_other_name(struct trie *trie, struct node *node, const struct path *path)
+{
+    struct changes *changes = trie->changes;
+    const struct version *old = node->version;
+    struct version *latest = S_ISDIR(old->mode) ? NULL : version_find(changes, old->identity);
+    struct file_state disk;
+    if (!latest || latest == old || latest->is_made ||
+        state_read_path(changes->directory, path, &disk, NULL) < 0 ||
+        version_continues(changes, old, &disk) || !version_continues(changes, latest, &disk))
+        return 0;
+    struct path origin;
+    version_set(changes, &node->version, latest);
+    trie_path_at(node->parent, path, latest->base.changed_ns, &origin);
+    return rebase(changes, node->parent, &origin, latest) ? 0 : -ENOMEM;
+}
+
+static int update_other_names(struct trie *trie)
+{
+    struct path path;
+    path_set_root(&path);
+    for (struct node *node = &trie->root; (node = trie_next(&trie->root, node, &path));)
+        if (update_other_name(trie, node, &path) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
 static int plant(struct trie *trie)
 {
     struct version *root = imply_directory(trie->changes, USUAL_DIRECTORY_MODE);
@@ -470,5 +519,7 @@ int trie_replay(struct trie *trie, const struct changes_source *source, struct e
         if (result == 0)
             result = pass_marks(&replay, marks_size, error);
     }
+    if (result == 0 && !source->unchecked && update_other_names(trie) < 0)
+        return error_no_memory(error);
     return result;
 }

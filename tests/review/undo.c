@@ -152,6 +152,71 @@ Test(undo, a_hard_link_comes_back_as_one)
     assert_changes("", "");
 }
 
+/* Such a write is allowed only while the sandbox knows another name of the file. */
+Test(undo, a_write_through_a_removed_name_is_taken_back_under_the_others)
+{
+    assert_ok(shell("mkdir far; echo 1 >a; ln a far/b"));
+    const char *before = tree();
+    assert_ok(inside("exec 3<>a 4<far/b; rm a; echo 2 >&3"));
+    const char *listed = changes("");
+    assert_ok(cordon("undo"));
+    assert_tree(before);
+    cr_assert_str_eq(listed, "deleted a, modified far/b");
+    assert_changes("", "");
+}
+
+Test(undo, a_write_through_a_removed_name_goes_back_to_a_checkpoint)
+{
+    assert_ok(shell("echo 1 >a; ln a b"));
+    const char *before = tree();
+    struct child session = start_session("-q", "--name", "live");
+    in_session(session, "exec 3<>a 4<b; rm a");
+    assert_ok(cordon("checkpoint", "live"));
+    in_session(session, "echo 3 >&3");
+    assert_ok(cordon("undo", "--to", "1"));
+    assert_file("b", "1\n");
+    in_session(session, "echo 4 >&3");
+    assert_ok(finish(session));
+    assert_ok(cordon("undo"));
+    assert_tree(before);
+}
+
+Test(undo, a_write_through_a_removed_name_loses_no_edit_of_the_host)
+{
+    assert_ok(shell("echo 1 >a; ln a b"));
+    struct child session = start_session("-q");
+    in_session(session, "exec 3<>a 4<b; printf 2 >&3; rm a");
+    assert_ok(shell("echo mine >b"));
+    in_session(session, "echo XXX >&3");
+    assert_ok(finish(session));
+    assert_ok(cordon("undo"));
+    assert_prints(shell("cat a b"), "1\nmine\n");
+}
+
+Test(undo, an_edit_of_the_host_comes_back_under_each_name_of_the_file)
+{
+    assert_ok(shell("mkdir d"));
+    struct child session = start_session("-q");
+    in_session(session, "echo 1 >a; ln a d/b");
+    assert_ok(shell("echo mine >d/b; sleep .02"));
+    in_session(session, "mv d m; echo 2 >a; rm a");
+    assert_ok(finish(session));
+    assert_ok(cordon("undo"));
+    assert_prints(shell("ls | xargs; cat a d/b; stat -c %h a"), "a d\nmine\nmine\n2\n");
+    assert_changes("", "");
+}
+
+Test(undo, a_hard_link_joins_the_name_that_an_earlier_undo_brought_back)
+{
+    assert_ok(shell("echo 1 >a; ln a b"));
+    const char *before = tree();
+    assert_ok(inside("rm a b"));
+    assert_ok(cordon("undo", "b"));
+    assert_ok(cordon("undo"));
+    assert_tree(before);
+    assert_changes("", "");
+}
+
 Test(undo, follows_no_link_of_the_sandbox)
 {
     assert_ok(shell("mkdir d other; echo 1 >d/f; echo other >other/f; echo 1 >g; echo target >t"));
