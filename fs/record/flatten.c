@@ -25,8 +25,8 @@ static int add_carried(struct trie *trie, struct node *parent, const struct path
                       (!S_ISDIR(state.mode) || born_ns <= trie_moved_ns(parent) ||
                        aliases_know(&changes->aliases, state.identity));
     struct node *node = trie_add(trie, parent, path_name(path));
-    struct version *version = S_ISDIR(state.mode) ? NULL : version_find(changes, state.identity);
-    if (!version || !is_carried || !version_continues(changes, version, &state))
+    struct version *version = is_carried ? version_recognize(changes, &state) : NULL;
+    if (!version)
         version = node ? version_new(changes, &state) : NULL;
     if (!node || !version)
         return -ENOMEM;

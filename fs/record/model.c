@@ -84,6 +84,15 @@ bool version_continues(struct changes *changes, const struct version *version,
     return version->left && aliases_same(&changes->aliases, version->left, state->stamp);
 }
 
+struct version *version_recognize(struct changes *changes, const struct file_state *state)
+{
+    struct version *version = S_ISDIR(state->mode) ? NULL : version_find(changes, state->identity);
+    /* A copy that an undo made shares its aliases with a file that may still be elsewhere. */
+    if (!version || (version->is_made && version->inode != state->identity))
+        return NULL;
+    return version_continues(changes, version, state) ? version : NULL;
+}
+
 uint64_t version_hash_time(int64_t seconds, uint32_t nanoseconds)
 {
     return state_hash(&seconds, sizeof(seconds), nanoseconds) | 1;

@@ -23,6 +23,7 @@ struct entry_place {
 struct version {
     struct hash_link link; /* by identity */
     uint64_t identity;
+    uint64_t inode;         /* its identity at its last entry, with no alias applied */
     struct file_state base; /* as it was found */
     uint64_t left;          /* its stamp, as the run left it */
     int64_t since_ns;
@@ -96,6 +97,8 @@ int version_identify(struct changes *changes, struct version *version, uint64_t 
 /* Whether `state` is that file as the run left it. */
 bool version_continues(struct changes *changes, const struct version *version,
                        const struct file_state *state);
+/* The version that `state` continues under any name, or NULL. */
+struct version *version_recognize(struct changes *changes, const struct file_state *state);
 uint64_t version_hash_time(int64_t seconds, uint32_t nanoseconds);
 /* The saved content, open for reading; -ESTALE if it has changed since it was saved. */
 int version_open_content(const struct changes *changes, const struct version *version);

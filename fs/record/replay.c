@@ -102,8 +102,8 @@ static struct version *version_for(struct changes *changes, const struct input *
     if (!input)
         return imply_directory(changes, USUAL_DIRECTORY_MODE);
     const struct file_state *found = &input->entry->head.found;
-    struct version *version = S_ISDIR(found->mode) ? NULL : version_find(changes, found->identity);
-    if (version && version_continues(changes, version, found))
+    struct version *version = version_recognize(changes, found);
+    if (version)
         return version; /* under another name */
     version = version_new(changes, found);
     if (version)
@@ -192,6 +192,7 @@ static int take_outcome(struct changes *changes, struct version *version, const 
     unsigned named = head->flags & ENTRY_NO_PATH ? 0 : 1;
     version->has_other_names = !S_ISDIR(version->mode) && head->found.links > named;
     version->is_unsettled = head->outcome.status == OUTCOME_BUSY;
+    version->inode = head->outcome.identity;
     version->left = head->outcome.stamp;
     version->mode = (version->mode & S_IFMT) | (head->outcome.mode & ALLPERMS);
     return version_identify(changes, version, head->outcome.identity);

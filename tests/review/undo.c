@@ -217,6 +217,22 @@ Test(undo, a_hard_link_joins_the_name_that_an_earlier_undo_brought_back)
     assert_changes("", "");
 }
 
+Test(undo, two_copies_of_a_file_that_undos_made_are_told_apart)
+{
+    assert_ok(shell("echo 1 >a; echo 2 >b"));
+    struct child session = start_session("-q", "--name", "live");
+    assert_ok(cordon("checkpoint", "live"));
+    in_session(session, "rm a");
+    assert_ok(cordon("undo", "--to", "1"));
+    in_session(session, "mv a b");
+    const char *moved = tree();
+    assert_ok(cordon("checkpoint", "live"));
+    assert_ok(cordon("undo", "--to", "1"));
+    assert_ok(cordon("undo", "--to", "2"));
+    assert_tree(moved);
+    assert_ok(finish(session));
+}
+
 Test(undo, follows_no_link_of_the_sandbox)
 {
     assert_ok(shell("mkdir d other; echo 1 >d/f; echo other >other/f; echo 1 >g; echo target >t"));
