@@ -86,7 +86,7 @@ Test(mounted_env, a_file_that_could_not_replace_the_hosts_stays_readable_once_de
 {
     write_file(".env", "secret");
     assert_prints(checked("echo A=1 >new; is $EACCES rename new .env; echo B=2 >>new\n"
-                          "exec 3<new; rm new; dd status=none iflag=nocache count=0 <&3; cat <&3"),
+                          "exec 3<>new; rm new; cat <&3"),
                   "A=1\nB=2\n");
     assert_file(".env", "secret");
 }
